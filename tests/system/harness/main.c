@@ -1,13 +1,16 @@
 #include <err.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "tests/system/harness/harness.h"
 
 enum {
-    TEST_TIMEOUT_SECONDS = 120
+    TEST_TIMEOUT_SECONDS = 120,
+    RUNNERS_PER_CPU = 2, /* the tests mostly wait */
 };
 
 static struct {
@@ -44,21 +47,58 @@ static TCase *make_case(const TTest *test, int rounds)
     return test_case;
 }
 
-static SRunner *make_runner(void)
+/* Shared by the runners. */
+static struct {
+    _Atomic size_t next_test;
+    _Atomic int n_run;
+    _Atomic int n_failed;
+} * tally;
+
+static void run_one(const TTest *test, int rounds)
 {
-    SRunner *runner = srunner_create(NULL);
-    Suite *suite = NULL;
+    AUTO(free) char *name = strndup(basename(test->file), strcspn(basename(test->file), "."));
+    Suite *suite = suite_create(name);
+    SRunner *runner = srunner_create(suite);
 
-    for (size_t i = 0; i < test_count; i++) {
-        const char *file = tests[i].test->file;
+    suite_add_tcase(suite, make_case(test, rounds));
+    srunner_set_fork_status(runner, CK_FORK);
+    srunner_run_all(runner, CK_SILENT);
+    tally->n_run += srunner_ntests_run(runner);
+    tally->n_failed += srunner_ntests_failed(runner);
+    if (srunner_ntests_failed(runner) > 0 ||
+        (srunner_ntests_run(runner) > 0 && getenv("CK_VERBOSITY")))
+        srunner_print(runner, CK_ENV);
+    (void)fflush(stdout);
+    srunner_free(runner);
+}
 
-        if (i == 0 || strcmp(file, tests[i - 1].test->file) != 0) {
-            suite = suite_create(strndup(basename(file), strcspn(basename(file), ".")));
-            srunner_add_suite(runner, suite);
-        }
-        suite_add_tcase(suite, make_case(tests[i].test, tests[i].rounds));
-    }
-    return runner;
+static void start_runner(void)
+{
+    pid_t pid = fork();
+
+    if (pid > 0)
+        return;
+    if (pid < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) < 0)
+        err(EXIT_FAILURE, "cannot start a runner");
+    for (size_t i; (i = tally->next_test++) < test_count;)
+        run_one(tests[i].test, tests[i].rounds);
+    exit(EXIT_SUCCESS);
+}
+
+static void run_all(void)
+{
+    const char *jobs = getenv("TEST_JOBS");
+    long n_runners =
+        jobs ? strtol(jobs, NULL, 10) : RUNNERS_PER_CPU * (long)tp_default_workers(NULL);
+
+    for (long i = 0; i < n_runners; i++)
+        start_runner();
+    for (int status; wait(&status) > 0;)
+        tally->n_failed += status != 0;
+    /* As Check would put it. */
+    printf("%d%%: Checks: %d, Failures: %d, Errors: 0\n",
+           tally->n_run > 0 ? 100 * (tally->n_run - tally->n_failed) / tally->n_run : 0,
+           tally->n_run, tally->n_failed);
 }
 
 static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
@@ -73,19 +113,16 @@ int main(void)
     tp_worker_main(all_targets());
     is_worker_process = false;
 
-    if (!mkdtemp(directory) || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
+    tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (tally == MAP_FAILED || !mkdtemp(directory) ||
         setrlimit(RLIMIT_CORE, &(struct rlimit){0}) < 0)
         err(EXIT_FAILURE, "cannot set up");
-
-    SRunner *runner = make_runner();
-
-    srunner_set_fork_status(runner, CK_FORK);
-    srunner_run_all(runner, CK_ENV);
-    if (srunner_ntests_failed(runner) > 0)
+    run_all();
+    if (tally->n_failed > 0)
         errx(EXIT_FAILURE, "the tests' files are in %s", directory);
     if (nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS) < 0)
         err(EXIT_FAILURE, "cannot remove %s", directory);
-    if (srunner_ntests_run(runner) == 0)
+    if (tally->n_run == 0)
         errx(EXIT_FAILURE, "no test has that name");
     return EXIT_SUCCESS;
 }
