@@ -6,6 +6,7 @@
 
 #include "daemon/holds.h"
 #include "daemon/rings.h"
+#include "proto/base/step.h"
 #include "proto/object/sync.h"
 
 static tp_status find_slot(struct object *object, uint32_t *slot)
@@ -125,9 +126,11 @@ void object_remove_adapter(struct object *object, uint32_t slot, bool has_died)
     if (has_died && object->kind == CONTROL__OBJECT_KIND__WAIT_GROUP &&
         atomic_load(&object_header(object)->adapters[slot].roles) != 0)
         atomic_fetch_or(&object_header(object)->sides[SIDE_SYNC].position, GROUP_MEMBER_DIED);
+    STEP("hold.flagged");
     object->adapters[slot] = (struct adapter){0};
     for (enum side side = SIDE_READ; side <= SIDE_WRITE; side++)
         is_news |= open_forsaken_lock(object, side);
+    STEP("hold.unlocked");
     show(object, slot);
     if (has_died)
         rings_review(object);

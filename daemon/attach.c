@@ -1,6 +1,8 @@
 /* The clients of a named pool. */
 #include "daemon/named.h"
 
+#include "proto/base/step.h"
+
 /* Nothing rings when a task ends, so we look, ever more seldom. */
 #define SHORTEST_PAUSE MILLISECOND
 #define LONGEST_PAUSE SECOND
@@ -78,8 +80,10 @@ tp_status named_attach(struct pool *pool, struct client_owner *owner, struct lis
     client->serial = named->last_serial = named->last_serial % UINT32_MAX + 1;
     atomic_store(&roster->n_numbers, MAX(atomic_load(&roster->n_numbers), shape.number + 1));
     atomic_store(&roster->serials[shape.number], client->serial);
+    STEP("attach.listed");
     client_set_draining(client, named->is_draining);
     status = client_announce(client);
+    STEP("attach.announced");
     if (status == TP_OK)
         named_introduce(client);
     else
@@ -101,6 +105,7 @@ void named_detach(struct client *client)
 {
     client->closed_at = clock_now();
     atomic_fetch_or(&client->supplies.lane.requests->orders, ORDER_CLOSED);
+    STEP("detach.closed");
     strike_off(client);
     list_move(&client->pool->leaving, &client->link);
     pool_review_soon(client->pool);

@@ -2,6 +2,7 @@
 
 #include "daemon/named.h"
 #include "proto/base/doorbell.h"
+#include "proto/base/step.h"
 
 enum {
     MAILS_AT_ONCE = 64
@@ -20,6 +21,7 @@ static void hand_out_lane(struct seat *seat, const struct client *client)
         seat->has_many_users |= seat->last_user && seat->last_user != client->visitor.user;
         seat->last_user = client->visitor.user;
     }
+    STEP("lane.asked");
     /* It waits for this, so without its descriptors it is to find that it cannot map the lane. */
     if (passing_send(seat->counter, &papers, sizeof papers, &passed, MSG_DONTWAIT) < 0)
         (void)passing_send(seat->counter, &papers, sizeof papers, NULL, MSG_DONTWAIT);

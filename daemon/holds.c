@@ -5,6 +5,7 @@
 
 #include "daemon/rings.h"
 #include "proto/base/cleanup.h"
+#include "proto/base/step.h"
 
 struct hold {
     uint64_t number; /* first, as the key */
@@ -170,6 +171,7 @@ static tp_status make_hold(struct holds *holds, struct received *received, struc
     if (status != TP_OK ||
         (status = add_hold(holds, wanted, order && order->is_held, &hold)) != TP_OK)
         return status;
+    STEP("hold.added");
     status = send_attached(holds, hold, wire);
     if (status != TP_OK) {
         let_go(holds, hold, false);

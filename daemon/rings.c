@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "proto/base/cleanup.h"
+#include "proto/base/step.h"
 #include "proto/object/channel.h"
 
 #define QUIET_TIME SECOND
@@ -58,9 +59,11 @@ static void shrink_if_empty(struct rings *rings)
     if ((rings->in_use.size == 0 && rings->offered.size == 0) || !is_empty(rings) ||
         !header_try_lock(header, SIDE_WRITE, SUPERVISOR_SLOT, &holder))
         return;
+    STEP("ring.shrink_locked");
     if (header_try_lock(header, SIDE_READ, SUPERVISOR_SLOT, &holder)) {
         if (is_empty(rings)) {
             atomic_store(&header->ring_generation, 0);
+            STEP("ring.shrunk");
             drop(object, &rings->in_use);
             drop(object, &rings->offered);
         }
@@ -139,6 +142,7 @@ static tp_status offer(struct rings *rings, size_t least)
     }
     ring.generation = rings->last_generation = rings->last_generation % UINT32_MAX + 1;
     rings->offered = ring;
+    STEP("ring.offered");
     watch(rings);
     return TP_OK;
 }

@@ -8,6 +8,7 @@
 #include "daemon/named.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/process.h"
+#include "proto/base/step.h"
 #include "proto/lane/claim.h"
 
 enum {
@@ -26,9 +27,11 @@ static void note_start_failure(struct seat *seat)
 
 static void kill_worker(struct seat *seat)
 {
+    STEP("kill.doomed");
     seat->state = SEAT_DYING;
     loop_set_timer(seat->timer, NEVER);
     reaper_kill(&seat->child);
+    STEP("kill.sent");
 }
 
 static void forget_worker(struct seat *seat)
@@ -88,8 +91,10 @@ static void end_worker(struct seat *seat, int signal, int exit_status)
     meter_report(&seat->meter, &seat->vigil, &report);
     if (seat->start_failure)
         report.start_failure = control_text(seat->start_failure);
+    STEP("death.tripped");
     plan_successor(seat);
     pool_on_ended(seat, &report);
+    STEP("death.told");
     seat->taker = taker_successor(seat->taker);
     forget_worker(seat);
 }
@@ -183,6 +188,7 @@ static void hear_greeting(struct seat *seat)
         return;
     }
     ledger_note_targets(&seat->workshop->pool->ledger, received.frame->hello);
+    STEP("spawn.greeted");
     seat->state = SEAT_READY;
     seat->ready_at = clock_now();
     watch_task(seat);
@@ -238,6 +244,7 @@ static void on_end(struct child *child)
 
     if (awaits_greeting(seat))
         hear_greeting(seat);
+    STEP("death.reaped");
     if (vigil_trip_fail_fast(&seat->vigil, &rules))
         pool_review_soon(seat->workshop->pool);
     output_finish(&seat->output);
@@ -315,6 +322,7 @@ static void fill(struct seat *seat)
         end_worker(seat, 0, -1);
         return;
     }
+    STEP("spawn.started");
     seat->state = SEAT_STARTING;
     loop_set_timer(seat->timer, clock_after_ms(seat->workshop->start_timeout_ms));
 }

@@ -17,6 +17,7 @@ libcore_la_SOURCES += \
 	proto/base/passing.c proto/base/passing.h \
 	proto/base/process.h \
 	proto/base/sanitizer.h \
+	proto/base/step.h \
 	proto/base/thread.c proto/base/thread.h \
 	proto/base/umask.c proto/base/umask.h \
 	proto/control/control.c proto/control/control.h \

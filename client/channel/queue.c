@@ -1,5 +1,6 @@
 #include "client/channel/ring.h"
 
+#include "proto/base/step.h"
 #include "proto/value/input.h"
 
 enum {
@@ -137,6 +138,7 @@ static inline void commit(struct channel *channel, enum side side, uint64_t posi
 {
     struct channel_end *end = &channel->ends[side];
 
+    STEP("channel.copied");
     end->own = position;
     atomic_store_explicit(&end->n_known, n_known, memory_order_relaxed);
     atomic_store_explicit(&channel->attachment.header->sides[side].position, position,
@@ -178,6 +180,7 @@ static inline tp_status put(struct channel *channel, const tp_value *value, int6
     size_t size = record_size(value->size);
     uint64_t tail = position_of(channel, SIDE_WRITE);
 
+    STEP("channel.send_locked");
     /* After the lock, so that a receiver that finds it closed and unlocked has seen every value. */
     if (channel_is_closed(channel))
         return error_closed();
@@ -274,6 +277,7 @@ static tp_status lock_and_take(struct channel *channel, int64_t wait_ms, tp_valu
 
     if (status != TP_OK)
         return status;
+    STEP("channel.receive_locked");
     status = take(channel, &taken);
     line_unlock(attachment, SIDE_READ, status == TP_OK);
     if (status == TP_OK && !attachment_is_local(attachment) &&

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "proto/base/step.h"
+
 enum {
     SMALLEST_LOCAL_RING = 256,
     USUAL_RECORD_SIZE = 128,
@@ -178,6 +180,7 @@ static void tell_supervisor(struct channel *channel)
 {
     Control__OfHold of_hold = CONTROL__OF_HOLD__INIT;
 
+    STEP("ring.changed");
     of_hold.hold = channel->attachment.hold.number;
     (void)link_send(channel->attachment.hold.link,
                     CONTROL_FRAME(REVIEW_RING, review_ring, &of_hold), NULL);
@@ -238,10 +241,12 @@ tp_status ring_grow(struct channel *channel, size_t least)
     const struct ring *old = channel->ends[SIDE_WRITE].ring;
     if (!is_local && used > MIN(old->size, ring->size))
         return error_overwritten_object(&channel->attachment);
+    STEP("ring.mapped");
     size_t at = position_offset(head) & (old->size - 1);
     size_t first = MIN(used, old->size - at);
     ring_write(ring, position_offset(head), old->bytes + at, first);
     ring_write(ring, position_offset(head) + first, old->bytes, used - first);
+    STEP("ring.copied");
     if (is_local) {
         replace_local(channel, ring);
     } else {

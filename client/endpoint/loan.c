@@ -3,6 +3,7 @@
 
 #include "client/endpoint/block.h"
 #include "client/endpoint/side.h"
+#include "proto/base/step.h"
 
 struct loan {
     enum side side;
@@ -69,6 +70,7 @@ static inline tp_status borrow(tp_endpoint *endpoint, enum side side, size_t lea
     atomic_store_explicit(&cursor->borrower, current_identity(), memory_order_relaxed);
     if (side == SIDE_WRITE && endpoint->capacity > 0)
         atomic_store_explicit(&endpoint->header->sides[side].is_lent, true, memory_order_relaxed);
+    STEP("loan.lent");
     *bytes = loan.span.bytes;
     *size = cursor->n_lent = loan.span.size;
     return TP_OK;
@@ -85,6 +87,7 @@ static inline tp_status end_loan(tp_endpoint *endpoint, enum side side, size_t s
      */
     if (side == SIDE_WRITE)
         atomic_store(&shared->is_lent, false);
+    STEP("loan.returned");
     uint32_t state = atomic_load(&endpoint->header->state);
     if ((state & OBJECT_FLAGS) != 0) {
         if ((status = side_check_standing(endpoint)) != TP_OK)

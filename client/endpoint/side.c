@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "proto/base/lock.h"
+#include "proto/base/step.h"
 
 enum {
     LOOKS_AT_A_LOCK = 128,
@@ -149,6 +150,7 @@ static void drop(tp_endpoint *endpoint, uint64_t until, uint32_t flags_done)
     if (flags_done == 0)
         return;
     atomic_store(&header->sides[SIDE_READ].value_end, 0);
+    STEP("value.dropped");
     header_change(header, adapter_bells(endpoint), 0, flags_done);
 }
 
@@ -263,6 +265,7 @@ tp_status side_measure_slowly(tp_endpoint *endpoint, enum side side, size_t leas
         cursor->has_role = true;
         atomic_fetch_or(&endpoint->header->adapters[endpoint->hold.slot].roles,
                         roles_word(side_right(side)));
+        STEP("endpoint.role_shown");
         if (side == SIDE_READ)
             atomic_fetch_and(&endpoint->header->state, ~(uint32_t)ENDPOINT_READER_DIED);
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/endpoint/adapter.h"
+#include "proto/base/step.h"
 
 /* No caller of the library sees it. */
 #define SIDE_VALUE_TORN TP_STALE_CAPABILITY
@@ -50,7 +51,9 @@ static inline void side_commit(const tp_endpoint *endpoint, enum side side, uint
     uint32_t n_commits = atomic_load_explicit(&shared->n_commits, memory_order_relaxed);
 
     atomic_store_explicit(&shared->n_commits, n_commits + 1, memory_order_relaxed);
+    STEP("endpoint.copied");
     atomic_store_explicit(&shared->position, position, memory_order_release);
+    STEP("endpoint.committed");
 }
 
 static inline void side_wake_if_awaited(tp_endpoint *endpoint, enum side side, enum awaited awaited)
@@ -69,6 +72,7 @@ static inline void side_announce(tp_endpoint *endpoint, enum side side)
 static inline void side_leave(tp_endpoint *endpoint, enum side side, bool has_moved)
 {
     atomic_store_explicit(&endpoint->header->sides[side].lock, 0, memory_order_release);
+    STEP("endpoint.unlocked");
     atomic_thread_fence(memory_order_seq_cst);
     if (has_moved)
         side_wake_if_awaited(endpoint, side, AWAIT_POSITION);
@@ -95,6 +99,7 @@ static inline tp_status side_measure(tp_endpoint *endpoint, enum side side, size
     uint64_t position = atomic_load_explicit(&header->sides[side].position, memory_order_relaxed);
     size_t size = side_extent(endpoint, side, position);
 
+    STEP("endpoint.locked");
     if (size < wanted || size > endpoint->capacity || !endpoint->cursors[side].has_role ||
         (atomic_load(&header->state) & OBJECT_FLAGS) != 0)
         return side_measure_slowly(endpoint, side, least, wanted, span, obstacle);

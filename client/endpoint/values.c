@@ -6,6 +6,7 @@
 #include "client/codec/layout.h"
 #include "client/endpoint/block.h"
 #include "client/endpoint/bytes.h"
+#include "proto/base/step.h"
 #include "proto/value/format.h"
 #include "proto/value/validate.h"
 
@@ -25,7 +26,9 @@ struct parcel {
 static void mark_value(const tp_endpoint *endpoint, enum side side, uint64_t start, uint64_t end)
 {
     atomic_store(&endpoint->header->sides[side].value_start, start);
+    STEP("value.start_marked");
     atomic_store(&endpoint->header->sides[side].value_end, end);
+    STEP("value.marked");
 }
 
 static void leave_value(tp_endpoint *endpoint, enum side side)

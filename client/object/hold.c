@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "proto/base/cleanup.h"
+#include "proto/base/step.h"
 
 static tp_status accept_answer(struct hold *hold, struct received *answer, int *memory)
 {
@@ -23,6 +24,7 @@ static tp_status accept_answer(struct hold *hold, struct received *answer, int *
     for (size_t i = 0; i < attached->n_identities && i < TP_DUPLEX; i++)
         if (attached->identities[i].len == IDENTITY_SIZE)
             memcpy(hold->identities[i], attached->identities[i].data, IDENTITY_SIZE);
+    STEP("hold.granted");
     tp_status status = switchboard_open(hold->link, answer->passed.fds[1], attached->bell);
     if (status == TP_OK)
         *memory = steal_fd(&answer->passed.fds[0]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/object/attachment.h"
+#include "proto/base/step.h"
 
 void lines_init(struct attachment *attachment);
 
@@ -53,9 +54,11 @@ static inline tp_status line_lock(struct attachment *attachment, enum side side,
 
 static inline void line_unlock(struct attachment *attachment, enum side side, bool has_moved)
 {
+    STEP("lock.opening");
     /* A swap, which is the fence too. */
     (void)atomic_exchange(&attachment->header->sides[side].lock, 0);
     fence_after_swap();
+    STEP("lock.opened");
     if (has_moved)
         line_notify(attachment, side, AWAIT_POSITION);
     line_notify(attachment, side, AWAIT_LOCK);

@@ -9,6 +9,7 @@
 #include "client/task/pool.h"
 #include "client/task/recover.h"
 #include "proto/base/cleanup.h"
+#include "proto/base/step.h"
 #include "proto/base/thread.h"
 
 #define error_lost() error_literal(TP_PROVIDER_FAILURE, "the supervisor was lost")
@@ -84,6 +85,7 @@ static void hear_while_opening(struct member *member, struct received *received)
     }
     if (pool_is_named(pool))
         member->grace_ms = (int64_t)frame->pool_opened->grace_ms;
+    STEP("attach.mapped");
     member->phase = MEMBER_OPEN;
     (void)pthread_cond_broadcast(&member->link->changed);
 }
@@ -344,6 +346,7 @@ tp_status link_open_pool(struct link *link, struct member *member, Control__Fram
     (void)pthread_mutex_unlock(&link->lock);
 
     tp_status status = tell(member, order, passed);
+    STEP("attach.asked");
     if (status != TP_OK) {
         (void)pthread_mutex_lock(&link->lock);
         if (member->phase == MEMBER_OPENING)

@@ -1,6 +1,7 @@
 #include <taskpool/sync.h>
 
 #include "client/object/handle.h"
+#include "proto/base/step.h"
 #include "proto/object/sync.h"
 
 struct tp_wait_group {
@@ -32,6 +33,7 @@ static void abandon(struct object_handle *handle)
     if (n_enrolled == 0 || attachment_is_dropped(handle->attachment))
         return;
     atomic_fetch_or(word_of(handle->attachment), GROUP_MEMBER_DIED);
+    STEP("group.deserted");
     atomic_fetch_sub(members_of(handle->attachment), n_enrolled);
     lines_change(handle->attachment, 0);
 }
@@ -105,6 +107,7 @@ static tp_status add(struct attachment *attachment, int64_t delta)
     } while (!atomic_compare_exchange_weak(word_of(attachment), &word,
                                            word_after(word, (uint64_t)(count + delta))));
     fence_after_swap();
+    STEP("group.counted");
     if (count + delta == 0)
         line_notify(attachment, SIDE_SYNC, AWAIT_POSITION);
     return TP_OK;
@@ -117,6 +120,7 @@ static tp_status change(tp_wait_group *group, int64_t delta, bool ends_enrolment
     attachment_pin(attachment);
     /* In this order, since a death in between must not leave the waiters waiting. */
     tp_status status = add(attachment, delta);
+    STEP("group.woken");
     if (ends_enrolment)
         atomic_fetch_sub(members_of(attachment), 1);
     attachment_unpin(attachment);
@@ -140,6 +144,7 @@ tp_status tp_wait_group_enrol(tp_wait_group *group)
         return error_literal(TP_INVALID_ARGUMENT,
                              "the wait group's count is 0: add before enrolling");
     atomic_fetch_add(members_of(group->handle.attachment), 1);
+    STEP("group.enrolled");
     atomic_fetch_add(&group->n_enrolled, 1);
     return TP_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "client/object/handle.h"
 #include "client/wait/scheduler.h"
+#include "proto/base/step.h"
 #include "proto/object/sync.h"
 
 struct mutex {
@@ -109,6 +110,7 @@ tp_status tp_mutex_lock(tp_mutex *mutex, int64_t wait_ms)
     if (status != TP_OK)
         return status;
 
+    STEP("mutex.locked");
     atomic_store_explicit(&shared->owner, current_identity(), memory_order_relaxed);
     atomic_store_explicit(&shared->locked_through, mutex, memory_order_relaxed);
     shared->belonging.let_go = let_go;
@@ -116,6 +118,7 @@ tp_status tp_mutex_lock(tp_mutex *mutex, int64_t wait_ms)
     if (!(atomic_load(state) & MUTEX_OWNER_DIED))
         return TP_OK;
     atomic_fetch_and(state, ~(uint32_t)MUTEX_OWNER_DIED);
+    STEP("mutex.death_heard");
     return error_literal(TP_OWNER_DIED,
                          "the mutex is yours, but its last owner ended without unlocking it");
 }

@@ -13,6 +13,7 @@
 #include "client/task/wake.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/process.h"
+#include "proto/base/step.h"
 #include "proto/lane/claim.h"
 
 static struct seat *seat_of(const tp_pool *pool, uint32_t taker)
@@ -145,6 +146,7 @@ void recover_worker_ready(tp_pool *pool, const Control__WorkerReady *ready)
         results_seat_is_up(pool, seat);
         bits |= seat_bit(taker_seat(seat->taker));
     }
+    STEP("attach.granted");
     if (pool->n_outstanding > 0 && bits != 0)
         wake_seats(pool, bits);
     pool_unlock(pool);
@@ -237,6 +239,7 @@ void recover_worker_ended(tp_pool *pool, const Control__WorkerEnded *ended)
     pool->has_dormant_seat |= ended->start_failure.len > 0;
     if (ended->no_workers)
         fail_queued(pool, death, ended->start_failure);
+    STEP("death.audited");
     /* Before the successor can take anything, so that fail-fast has had its say. */
     conclude(pool);
     for (struct seat *seat = first; seat != casualty.end; seat++) {

@@ -6,6 +6,7 @@
 #include "client/task/wake.h"
 #include "proto/base/doorbell.h"
 #include "proto/base/sanitizer.h"
+#include "proto/base/step.h"
 #include "proto/lane/claim.h"
 #include "proto/lane/copy.h"
 
@@ -105,7 +106,9 @@ static void write_slot(tp_pool *pool, const tp_task *task, const struct outgoing
     atomic_store_explicit(&slot->submitted_ms, (uint32_t)(clock_roughly() / MILLISECOND),
                           memory_order_relaxed);
     atomic_store_explicit(&slot->vacant, vacant, memory_order_relaxed);
+    STEP("submit.filled");
     atomic_store_explicit(&slot->lap, lane_lap(&pool->lane, task->ticket), memory_order_release);
+    STEP("submit.lapped");
     atomic_store_explicit(&slot->sequence, task->ticket, memory_order_release);
 }
 
@@ -167,6 +170,7 @@ static void log_stop(tp_pool *pool, const tp_task *task)
     uint32_t taker;
 
     atomic_store(&lane->stops[lane_index(lane, n_stops)], (uint32_t)lane_index(lane, task->ticket));
+    STEP("cancel.logged");
     atomic_store(&lane->requests->n_stops, n_stops + 1);
     wake_seats(pool, requests_claim_state(pool, task, &taker) == CLAIM_TAKEN
                          ? seat_bit(taker_seat(taker))
@@ -187,7 +191,9 @@ void requests_ask_to_stop(tp_pool *pool, const tp_task *task, unsigned stop)
             payload_copy(reason->payload, task->reason);
         }
     }
+    STEP("cancel.explained");
     atomic_store(&slot->stop, (uint8_t)stop);
+    STEP("cancel.asked");
     if (pool->logs_stops)
         log_stop(pool, task);
     (void)doorbell_ring(pool->rings_supervisor);

@@ -8,6 +8,7 @@
 #include "client/task/wake.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/doorbell.h"
+#include "proto/base/step.h"
 #include "proto/lane/claim.h"
 #include "proto/lane/copy.h"
 
@@ -205,6 +206,7 @@ static void collect_seat(tp_pool *pool, struct seat *seat, const struct result_e
         next = result_sequence(seat->taker, ++seat->position);
         atomic_store_explicit(&seat->next_result, next, memory_order_release);
     } while ((entry = results_peek(pool, seat)) && READ_ONCE(entry->header.ended_at) <= until);
+    STEP("collect.settled");
     atomic_store_explicit(&grant_of(pool, seat)->collecting, next, memory_order_release);
 }
 

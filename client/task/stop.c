@@ -4,6 +4,7 @@
 #include "client/task/requests.h"
 #include "client/task/settle.h"
 #include "client/task/wake.h"
+#include "proto/base/step.h"
 #include "proto/lane/claim.h"
 
 tp_status stop_check_reason(const tp_value *reason)
@@ -19,6 +20,7 @@ static bool withdraw(tp_pool *pool, tp_task *task, const struct ending *ending)
 {
     if (!requests_withdraw(pool, task))
         return false;
+    STEP("cancel.withdrawn");
     task_settle(pool, task, TAKER_WITHDRAWN, ending);
     wake_waiters_and_loop(pool);
     return true;

@@ -6,6 +6,7 @@
 #include "client/task/wake.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/options.h"
+#include "proto/base/step.h"
 
 struct applicant {
     tp_task *task;
@@ -139,6 +140,7 @@ static tp_status enlist(tp_pool *pool, tp_task *task, const struct outgoing *out
     }
 
     requests_publish(pool, task, outgoing);
+    STEP("submit.published");
     *worker_bits = wake_for_submit(pool);
     wake_dormant_seats(pool);
     return TP_OK;

@@ -7,6 +7,7 @@
 #include "client/worker/confine.h"
 #include "client/worker/run.h"
 #include "proto/base/cleanup.h"
+#include "proto/base/step.h"
 
 enum {
     TASKS_PER_REAPING = 256
@@ -85,6 +86,7 @@ static void set_asleep(void *subject, bool asleep)
         return;
     loop->n_sleeps = loop->n_sleeps % INT32_MAX + 1;
     rota_show_asleep(&loop->rota, loop->n_sleeps);
+    STEP("rest.shown");
 }
 
 static bool submitter_runs_on(const struct loop *loop, int cpu)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "proto/base/error.h"
+#include "proto/base/step.h"
 #include "proto/lane/bell.h"
 #include "proto/lane/copy.h"
 
@@ -142,6 +143,7 @@ static uint64_t put_in_parts(struct outbox *outbox, uint8_t *bytes, const tp_val
             return sum;
         atomic_store_explicit(&header->progress, (uint64_t)outbox->position << 32 | n_parts,
                               memory_order_release);
+        STEP("publish.part");
         if (value->size >= WORTH_A_WAKING_FOR_EACH_PART)
             wake_sleepers(outbox);
     }
@@ -231,8 +233,10 @@ void outbox_publish(struct outbox *outbox, uint64_t ticket, enum outcome outcome
         .outcome = (uint8_t)outcome,
         .stop = (uint8_t)stop,
     };
+    STEP("publish.ended");
     atomic_store_explicit(&entry->sequence, result_sequence(outbox->post->taker, outbox->position),
                           memory_order_release);
+    STEP("publish.sequenced");
     outbox->position++;
     outbox->value_sum = outbox->failure_sum = 0;
     outbox->value_size = 0;

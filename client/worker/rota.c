@@ -5,6 +5,7 @@
 
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
+#include "proto/base/step.h"
 #include "proto/lane/claim.h"
 
 enum {
@@ -184,6 +185,7 @@ static void leave_current(struct rota *rota)
     struct berth *berth = rota->current;
 
     rota_show_asleep(rota, AWAY);
+    STEP("turn.left");
     /* Pairs with the submitter's fence between publishing and calling the roll. */
     atomic_thread_fence(memory_order_seq_cst);
     outbox_end_naps(&berth->outbox);

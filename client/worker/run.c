@@ -4,6 +4,7 @@
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 #include "proto/base/sanitizer.h"
+#include "proto/base/step.h"
 
 /* For code that failed without a word: what the library last told it is the likely cause. */
 static void explain(tp_context *context, const char *who, tp_status status)
@@ -69,6 +70,7 @@ static enum outcome perform(tp_context *context, struct targets *targets, tp_val
         if (context_stop(context) != STOP_NONE)
             return OUTCOME_STOPPED;
     }
+    STEP("start.checked");
     return call(context, target, result);
 }
 
@@ -96,21 +98,25 @@ COLD static enum stop wind_up(tp_context *context, enum outcome outcome, enum st
 static inline void publish(tp_context *context, enum outcome outcome, enum stop stop,
                            const tp_value *result, int64_t roughly_now)
 {
+    STEP("publish.begun");
     context->outbox->wake_bit = READ_ONCE(context->taken.slot->wake_bit);
     if (result || context->reply)
         outbox_put_value(context->outbox, result ? result : context->reply);
     if (outcome_has_failure(outcome))
         outbox_put_failure(context->outbox, &context->failure,
                            context->details ? context->details : &value_null);
+    STEP("publish.copied");
 
     /* The flag keeps siblings from starting; the other two have them stopped, whatever the
      * controller is doing. Once the result is out, the flag may be another scope's. */
     bool trips = context->group && trips_fail_fast(outcome, stop);
     if (trips)
         atomic_store(context->group, GROUP_TRIPPED);
+    STEP("publish.tripped");
     atomic_store_explicit(&context->desk->ended, context->taken.ticket, memory_order_relaxed);
     sanitizer_hand_over(context->post->station->pool);
     outbox_publish(context->outbox, context->taken.ticket, outcome, stop, roughly_now);
+    STEP("publish.woken");
     if (trips) {
         post_notify(context->post, MAIL_COLLECT);
         station_ring(context->post->station->rings_supervisor);
@@ -135,6 +141,7 @@ static inline void conclude(tp_context *context, enum outcome outcome, enum stop
     if (!awaits_room || juggler_await_room(context))
         publish(context, outcome, stop, result, roughly_now);
     take_let_go(context->post, ticket);
+    STEP("publish.let_go");
     if (awaits_room)
         atomic_fetch_sub(&context->post->board->n_awaiting_room, 1);
     else
@@ -155,6 +162,7 @@ void run_task(tp_context *context, struct targets *targets, int64_t *roughly_now
     enum outcome outcome = OUTCOME_STOPPED;
     tp_value *result = NULL;
 
+    STEP("claim.won");
     sanitizer_take_over(context->post->station->pool);
     context->group = lane_group(&context->post->lane, context->taken.slot);
     enum stop stop = context_stop_at(context, *roughly_now);

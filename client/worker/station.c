@@ -8,6 +8,7 @@
 #include "proto/base/cleanup.h"
 #include "proto/base/doorbell.h"
 #include "proto/base/error.h"
+#include "proto/base/step.h"
 #include "proto/lane/claim.h"
 
 void station_init(struct station *station, int supervisor, tp_runtime *runtime)
@@ -132,6 +133,7 @@ static tp_status fetch_lane(const struct station *station, uint32_t number,
     if (!station_mail(station, MAIL_LANE, lane_ticket_of(number), -1) ||
         passing_receive(station->rings_mail, &papers, sizeof papers, &passed, 0) != sizeof papers)
         station_desert("the supervisor is lost");
+    STEP("lane.fetched");
     if (papers.serial == 0)
         return TP_OK;
     if (passed.count != WORKER_RESULTS + 1 ||

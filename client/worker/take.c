@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "proto/base/step.h"
 #include "proto/lane/claim.h"
 
 /* Before the claim, so that a worker stopped at any later step cannot outlive its deadline. */
@@ -18,7 +19,9 @@ static struct due post_on_board(const struct post *post, struct desk *desk, uint
         atomic_store_explicit(&desk->started_at, started_at, memory_order_relaxed);
     }
     atomic_store_explicit(take_holding(post, ticket), ticket, memory_order_relaxed);
+    STEP("claim.held");
     atomic_store_explicit(&desk->state, ticket, memory_order_release);
+    STEP("claim.posted");
 
     struct due due = request_due(slot, started_at, limit_ms);
     if (due.at == NEVER)
@@ -27,6 +30,7 @@ static struct due post_on_board(const struct post *post, struct desk *desk, uint
     atomic_thread_fence(memory_order_seq_cst);
     if (due.at < atomic_load_explicit(&board->alarm, memory_order_relaxed)) {
         atomic_store(&board->alarm, due.at);
+        STEP("claim.alarmed");
         station_ring(post->station->rings_supervisor);
     }
     return due;
@@ -70,6 +74,7 @@ static enum attempt try_to_take(const struct post *post, struct desk *desk, uint
         *taken = (struct taken){ticket, slot, post_on_board(post, desk, ticket, slot)};
         if (atomic_compare_exchange_strong(claim, &word, claim_word(lap, post->taker)))
             return TAKEN;
+        STEP("claim.lost");
         take_let_go(post, ticket);
         take_clear_desk(desk, ticket);
     }

@@ -14,6 +14,7 @@
 #include "client/worker/overflow.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
+#include "proto/base/step.h"
 
 bool worker_is_requested(void)
 {
@@ -96,6 +97,7 @@ static tp_status say_hello(struct station *station)
 /* No task may ask for a connection before the hello is out. */
 static tp_status report_for_duty(struct crew *crew)
 {
+    STEP("spawn.assigned");
     overflow_report_to(&crew->hands[0].loop.chair);
     (void)pthread_mutex_lock(&crew->station.lock);
     tp_status status = crew_start(crew, 1);

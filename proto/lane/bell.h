@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "proto/base/clock.h"
+#include "proto/base/step.h"
 
 #define BELL_ALL UINT32_MAX
 
@@ -21,6 +22,7 @@ static inline uint32_t bell_bit(uint32_t number)
 static inline void bell_ring_some(_Atomic uint32_t *bell, uint32_t bits, int count)
 {
     atomic_fetch_add(bell, 1);
+    STEP("bell.counted");
     (void)syscall(SYS_futex, bell, FUTEX_WAKE_BITSET, count, NULL, NULL, bits);
 }
 

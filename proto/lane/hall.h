@@ -6,6 +6,7 @@
 
 #include <taskpool/pool.h>
 
+#include "proto/base/step.h"
 #include "proto/lane/bell.h"
 #include "proto/lane/layout.h"
 
@@ -35,7 +36,9 @@ static inline uint32_t seat_bit(uint32_t seat)
 static inline void hall_call(struct hall *hall, uint32_t number, uint32_t bits, int count)
 {
     (void)tally_mark(&hall->calls[number]);
+    STEP("hall.marked");
     (void)tally_mark(&hall->any_call);
+    STEP("hall.called");
     bell_ring_some(&hall->bell, bits, count);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "proto/base/error.h"
+#include "proto/base/step.h"
 #include "proto/lane/claim.h"
 #include "proto/lane/hall.h"
 
@@ -148,6 +149,7 @@ static void look_at_task(struct look *look, struct watched_lane found, struct de
         sitting->stopped_at = sitting->graced_at = look->now;
         sitting->cause = cause_of(due.at > look->now, due.stop);
         look->finding.has_just_stopped = true;
+        STEP("kill.noticed");
         if (sitting->cause == CONTROL__WORKER_ENDED__CAUSE__OUTLASTED_RUN_LIMIT)
             rules->overdue(rules->subject, sitting->ticket);
     }

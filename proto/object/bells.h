@@ -7,6 +7,7 @@
  * The supervisor rings those in other belfries for them. */
 #pragma once
 
+#include "proto/base/step.h"
 #include "proto/lane/bell.h"
 #include "proto/lane/layout.h"
 
@@ -60,5 +61,6 @@ static inline uint32_t bell_bits_at(uint32_t address)
 static inline void bells_note_call(void *bells, uint32_t address)
 {
     (void)tally_mark(&bells_at(bells, address)->calls[address % N_EXTENSIONS]);
+    STEP("wake.marked");
     (void)tally_mark(&bells_at(bells, address)->any_call);
 }

@@ -1,5 +1,7 @@
 #include "proto/object/endpoint.h"
 
+#include "proto/base/step.h"
+
 bool endpoint_leave_value(struct object_header *header, enum side side)
 {
     struct object_side *shared = &header->sides[side];
@@ -14,8 +16,10 @@ bool endpoint_leave_value(struct object_header *header, enum side side)
     if (is_inside) {
         atomic_store(&header->torn_start, start);
         atomic_store(&header->torn_end, position);
+        STEP("value.tear_noted");
         atomic_fetch_or(&header->state, ENDPOINT_TORN);
     }
+    STEP("value.tear_flagged");
     /* Last, so that the supervisor does it all again for one who dies before. */
     atomic_store(&shared->value_end, 0);
     return is_inside;

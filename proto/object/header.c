@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "proto/base/step.h"
+
 void header_ring_slots(struct object_header *header, struct bells bells, uint64_t slots,
                        uint32_t except)
 {
@@ -10,6 +12,7 @@ void header_ring_slots(struct object_header *header, struct bells bells, uint64_
     uint32_t bits = 0;
     uint64_t afar = 0;
 
+    STEP("wake.begun");
     /* One call serves a run of holds of one process. */
     for (uint32_t slot = 0; slot < MIN(n_slots, TP_MAX_ADAPTERS); slot++) {
         uint32_t address = atomic_load_explicit(&header->adapters[slot].bell, memory_order_relaxed);
@@ -38,6 +41,7 @@ void header_note_change(struct object_header *header, uint32_t set, uint32_t cle
     /* No loop of compare-and-swap, which a wild peer could keep the supervisor in. */
     atomic_fetch_or(&header->state, set);
     atomic_fetch_and(&header->state, ~clear);
+    STEP("change.flagged");
     atomic_fetch_add(&header->state, OBJECT_CHANGE);
 }
 

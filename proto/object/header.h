@@ -9,6 +9,7 @@
 #include <taskpool/endpoint.h>
 
 #include "proto/base/memory.h"
+#include "proto/base/step.h"
 #include "proto/object/bells.h"
 
 enum side {
@@ -109,6 +110,7 @@ static inline void header_await(struct object_header *header, enum side side, en
                                 uint32_t slot)
 {
     atomic_fetch_or(&header->sleepers[side][awaited], UINT64_C(1) << slot % 64);
+    STEP("wait.armed");
 }
 
 /* `slots` is as a word of sleepers. */
