@@ -2,7 +2,6 @@ noinst_PROGRAMS += \
 	contrib/examples/checksum \
 	contrib/examples/epoll \
 	contrib/examples/filter \
-	contrib/examples/first \
 	contrib/examples/match \
 	contrib/examples/pipeline
 
@@ -12,8 +11,6 @@ contrib_examples_epoll_LDADD = libtaskpool.la
 contrib_examples_epoll_LDFLAGS = -no-install
 contrib_examples_filter_LDADD = libtaskpool.la
 contrib_examples_filter_LDFLAGS = -no-install
-contrib_examples_first_LDADD = libtaskpool.la
-contrib_examples_first_LDFLAGS = -no-install
 contrib_examples_match_LDADD = libtaskpool.la
 contrib_examples_match_LDFLAGS = -no-install
 contrib_examples_pipeline_LDADD = libtaskpool.la

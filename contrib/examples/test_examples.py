@@ -26,12 +26,6 @@ class ExampleTest(unittest.TestCase):
         self.directory = Path(directory.name)
 
 
-class First(ExampleTest):
-    def test_prints_42(self):
-        result = run("first")
-        self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "42\n", ""))
-
-
 class Checksum(ExampleTest):
     def completions(self, path, status=0):
         result = run("checksum", path)
