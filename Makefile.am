@@ -8,6 +8,9 @@ AM_CFLAGS = $(BASE_CFLAGS) -Wconversion -Wshadow -Wmissing-prototypes \
 	-fno-semantic-interposition -fno-plt
 TESTS_CFLAGS = $(BASE_CFLAGS) $(CHECK_CFLAGS)
 
+# Where Debian keeps servers, and where bootstrap unpacks them.
+AM_TESTS_ENVIRONMENT = export PATH="$$PATH:/usr/sbin:$(abs_builddir)/servers/usr/sbin";
+
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
 noinst_PROGRAMS =
@@ -20,7 +23,7 @@ CLEANFILES =
 EXTRA_DIST =
 dist_doc_DATA = CHANGELOG.md README.md
 docsdir = $(docdir)/docs
-dist_docs_DATA = docs/architecture.md docs/performance.md
+dist_docs_DATA = docs/architecture.md docs/install.md docs/performance.md docs/tutorial.md
 dist_man_MANS =
 
 # All of libtaskpool, with its internal symbols in reach of the daemon and the unit tests.
@@ -47,6 +50,8 @@ include daemon/gateway/Makefile.am
 include daemon/worker/Makefile.am
 include contrib/Makefile.am
 include contrib/completion/Makefile.am
+include contrib/debian/Makefile.am
 include contrib/systemd/Makefile.am
 include man/Makefile.am
 include tests/Makefile.am
+include tests/manual/Makefile.am

@@ -71,7 +71,8 @@ void line_start_server(const char *const *arguments)
 {
     char *path;
 
-    if (asprintf(&path, "%s:/usr/sbin", getenv("PATH") ?: "/usr/bin") < 0 ||
+    if (asprintf(&path, "%s:/usr/sbin:%s/servers/usr/sbin", getenv("PATH") ?: "/usr/bin",
+                 BENCH_BUILDDIR) < 0 ||
         setenv("PATH", path, 1) < 0)
         err(1, "setenv");
     free(path);

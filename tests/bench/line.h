@@ -13,7 +13,7 @@ void line_close(void);
 const char *line_reserve_port(void);
 void line_connect_to_port(void);
 
-/* Starts a server that Debian keeps in /usr/sbin. */
+/* Starts a server that Debian keeps in /usr/sbin, or that bootstrap has unpacked. */
 void line_start_server(const char *const *arguments);
 
 /* Room for so many bytes, which the caller fills. */
