@@ -42,7 +42,7 @@ static bool is_child(pid_t pid, pid_t parent)
     return look_up(pid).parent == parent;
 }
 
-static bool is_descendant(pid_t pid, pid_t ancestor)
+bool is_descendant(pid_t pid, pid_t ancestor)
 {
     while (pid > 0)
         if ((pid = look_up(pid).parent) == ancestor)

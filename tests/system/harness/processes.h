@@ -15,6 +15,7 @@ struct pids {
 /* Zombies count. */
 struct pids children_of(pid_t parent);
 struct pids descendants(void);
+bool is_descendant(pid_t pid, pid_t ancestor);
 
 /* False for a zombie. */
 bool is_alive(pid_t pid);
