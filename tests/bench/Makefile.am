@@ -3,6 +3,7 @@ bench_modules = \
 	tests/bench/gthreadpool.la \
 	tests/bench/iceoryx.la \
 	tests/bench/libuv.la \
+	tests/bench/nats-c.la \
 	tests/bench/zeromq.la
 .PHONY: bench
 bench: all
@@ -25,7 +26,7 @@ tests_bench_bench_SOURCES = \
 	tests/bench/kernel_stream.c \
 	tests/bench/line.c tests/bench/line.h \
 	tests/bench/named.c \
-	tests/bench/nats.c \
+	tests/bench/nats.c tests/bench/nats.h \
 	tests/bench/ours.c tests/bench/ours.h \
 	tests/bench/ours_pingpong.c \
 	tests/bench/ours_queue.c \
@@ -36,6 +37,7 @@ tests_bench_bench_SOURCES = \
 	tests/bench/process.c tests/bench/process.h \
 	tests/bench/protobuf.c \
 	tests/bench/queue.c tests/bench/queue.h \
+	tests/bench/remote.c \
 	tests/bench/request.c tests/bench/request.h \
 	tests/bench/respawn.c \
 	tests/bench/roundtrip.c \
@@ -78,6 +80,10 @@ tests_bench_iceoryx_la_LDFLAGS = $(bench_module_flags)
 tests_bench_libuv_la_SOURCES = tests/bench/libuv.c
 tests_bench_libuv_la_LIBADD = -luv
 tests_bench_libuv_la_LDFLAGS = $(bench_module_flags)
+
+tests_bench_nats_c_la_SOURCES = tests/bench/nats_c.c
+tests_bench_nats_c_la_LIBADD = -lnats
+tests_bench_nats_c_la_LDFLAGS = $(bench_module_flags)
 
 tests_bench_zeromq_la_SOURCES = tests/bench/zeromq.c
 tests_bench_zeromq_la_LIBADD = -lzmq

@@ -40,7 +40,17 @@
 #define PARKED(how, kind, count, label)                                                        \
     .subject = "taskpool", .variant = (label), .measure = (how), .pool = (kind), .workers = 2, \
     .window = (count), .tasks_per_worker = (count) / 2
+#define REMOTE(name, how, with, count, in_flight)                                        \
+    .subject = (name), .measure = (how), .echo = (with), .hosts = 1, .workers = (count), \
+    .size = 64, .window = (in_flight)
+#define SCALE(name, with, count, label)                                             \
+    .subject = (name), .variant = (label), .measure = measure_flow, .echo = (with), \
+    .hosts = (count), .workers = 8, .size = 64, .window = 256, .naps = true, .max_rounds = 3
 /* clang-format off */
+#define FLOWS(in_flight, label)                                                                \
+    {REMOTE("taskpool", measure_flow, &taskpool_next_echo, 2, in_flight), .variant = (label)}, \
+    {REMOTE("nats-c", measure_flow, NULL, 2, in_flight), .variant = (label)},                  \
+    {REMOTE("nats", measure_flow, &nats_echo, 2, in_flight), .variant = (label)}
 #define QUEUES(pairs, bytes, values, label)                            \
     {QUEUE("taskpool", &taskpool_queue, pairs, bytes, values, label)}, \
     {QUEUE("zeromq", NULL, pairs, bytes, values, label)}
@@ -237,6 +247,24 @@ const struct bench_case bench_cases[] = {
           .variant = "throughput"},
          {WINDOW("gearman", measure_tasks, &gearman_echo), .variant = "throughput"},
          {WINDOW("nats", measure_tasks, &nats_echo), .variant = "throughput"},
+     }},
+    {"remote-throughput",
+     {
+         FLOWS(256, NULL),
+         FLOWS(4096, "4096-in-flight"),
+     }},
+    {"remote-roundtrip",
+     {
+         {REMOTE("taskpool", measure_roundtrip, &taskpool_wait_echo, 2, 1)},
+         {REMOTE("nats-c", measure_roundtrip, NULL, 1, 1)},
+         {REMOTE("nats", measure_roundtrip, &nats_echo, 1, 1)},
+     }},
+    {"remote-scale",
+     {
+         {SCALE("taskpool", &taskpool_nap_echo, 1, "1-host")},
+         {SCALE("taskpool", &taskpool_nap_echo, 4, "4-hosts")},
+         {SCALE("nats-c", NULL, 1, "1-host")},
+         {SCALE("nats-c", NULL, 4, "4-hosts")},
      }},
     {0},
 };

@@ -10,6 +10,7 @@ size_t message_size;
 static struct echo subject;
 static unsigned window;
 static unsigned n_sent;
+static unsigned in_flight;
 static unsigned n_unanswered[N_MESSAGES];
 
 void check_reply(const void *reply, size_t size)
@@ -61,10 +62,8 @@ static void send_next(void)
     subject.send(message);
 }
 
-void echo_exchange(uint64_t count)
+void echo_feed(uint64_t count)
 {
-    unsigned in_flight = 0;
-
     for (; count > 0; count--) {
         if (in_flight == window)
             subject.receive();
@@ -72,6 +71,11 @@ void echo_exchange(uint64_t count)
             in_flight++;
         send_next();
     }
+}
+
+void echo_exchange(uint64_t count)
+{
+    echo_feed(count);
     for (; in_flight > 0; in_flight--)
         subject.receive();
 }

@@ -23,6 +23,7 @@ extern const struct echo socketpair_echo;
 extern const struct echo taskpool_wait_echo;
 extern const struct echo taskpool_reply_echo;
 extern const struct echo taskpool_next_echo;
+extern const struct echo taskpool_nap_echo;
 extern const struct echo taskpool_epoll_echo;
 extern const struct echo taskpool_survivor_echo;
 extern const struct echo taskpool_channel_echo;
@@ -47,3 +48,6 @@ void echo_stop(void);
 
 /* Sends `count` messages and takes as many replies, with at most the trial's window in flight. */
 void echo_exchange(uint64_t count);
+
+/* The same, but the last ones stay in flight until the next call. */
+void echo_feed(uint64_t count);

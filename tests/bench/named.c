@@ -1,5 +1,4 @@
 /* A named pool, with one busy client or a crowd. */
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -32,18 +31,11 @@ static struct crowd {
 
 static const char *start_daemon(unsigned workers)
 {
-    char program[PATH_MAX];
-    char configuration[2 * PATH_MAX];
-
-    if (!realpath("/proc/self/exe", program))
-        err(1, "cannot find this program");
-    (void)snprintf(configuration, sizeof configuration,
-                   "[pool bench]\nprogram = %s\nworkers = %u\nadmission = %u\n", program, workers,
-                   ADMISSION);
-    return daemon_start(configuration);
+    return daemon_start("[pool bench]\nprogram = %s\nworkers = %u\nadmission = %u\n", own_program(),
+                        workers, ADMISSION);
 }
 
-static void attach(const char *socket_path)
+void named_attach(const char *socket_path)
 {
     must(tp_runtime_open(&(tp_runtime_options){sizeof(tp_runtime_options), 0, socket_path},
                          &ours.runtime));
@@ -69,7 +61,7 @@ static _Noreturn void be_member(const char *socket_path, unsigned index, int gat
     tp_value *request;
     char byte;
 
-    attach(socket_path);
+    named_attach(socket_path);
     must(tp_scope_collectall(ours.pool, TP_FOREVER, &ours.scope));
     must(tp_value_new_binary(new_message(index, 64), 64, &request));
     submit_and_check(ours.scope, request);
@@ -111,7 +103,7 @@ void named_open(const struct trial *trial)
     (void)gather_crowd(socket_path, trial->clients - 1);
     /* They check once, a moment after their last submit, that nothing is left queued. */
     sleep_ms(100);
-    attach(socket_path);
+    named_attach(socket_path);
 }
 
 static int by_service(const void *one, const void *other)

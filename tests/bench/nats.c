@@ -1,5 +1,7 @@
 /* Core NATS: requests to a queue group, with subjects of one letter and one standing subscription
  * for the replies. The clients speak the protocol themselves, with no library's threads between. */
+#include "tests/bench/nats.h"
+
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,16 +58,28 @@ static _Noreturn void serve(int ready)
         publish(take_message());
 }
 
+const char *nats_start_server(void)
+{
+    static char url[sizeof "nats://127.0.0.1:65535"];
+    const char *port = line_reserve_port();
+
+    /* With one client and few CPUs, a second thread only gets in the way. */
+    if (setenv("GOMAXPROCS", "1", 0) < 0)
+        err(1, "setenv");
+    line_start_server((const char *[]){"nats-server", "--addr", "127.0.0.1", "--port", port,
+                                       "--log", "/dev/null", NULL});
+    line_connect_to_port();
+    line_close();
+    (void)snprintf(url, sizeof url, "nats://127.0.0.1:%s", port);
+    return url;
+}
+
 /* A request that comes before a subscription is dropped. */
 static void start(const struct trial *trial)
 {
     int ready[2];
 
-    /* With one client and few CPUs, a second thread only gets in the way. */
-    if (setenv("GOMAXPROCS", "1", 0) < 0)
-        err(1, "setenv");
-    line_start_server((const char *[]){"nats-server", "--addr", "127.0.0.1", "--port",
-                                       line_reserve_port(), "--log", "/dev/null", NULL});
+    (void)nats_start_server();
     join("SUB r 1\r\n", "e r");
     open_socketpair(ready);
     for (unsigned worker = 0; worker < trial->workers; worker++) {

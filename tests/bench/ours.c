@@ -6,6 +6,7 @@
 
 #include "tests/bench/daemon.h"
 #include "tests/bench/echo.h"
+#include "tests/bench/timing.h"
 
 enum {
     MIN_ADMISSION = 16
@@ -33,9 +34,16 @@ static tp_status run_reply(tp_context *context, const tp_value *request, tp_valu
     return tp_context_reply(context, request);
 }
 
+static tp_status run_nap(tp_context *context, const tp_value *request, tp_value **result)
+{
+    sleep_ms(NAP_MS);
+    return run_echo(context, request, result);
+}
+
 const tp_target bench_targets[] = {
     {.name = "echo", .run = run_echo},
     {.name = "reply", .run = run_reply},
+    {.name = "nap", .run = run_nap},
     {.name = "hang", .run = run_hang},
     {.name = "write_bytes", .run = run_write_bytes},
     {.name = "write_by_name", .run = run_write_by_name},
@@ -57,6 +65,10 @@ static void open_pool(const struct trial *trial)
 
     if (trial->clients > 0) {
         named_open(trial);
+        return;
+    }
+    if (trial->hosts > 0) {
+        remote_open(trial, admission);
         return;
     }
     must(tp_runtime_open(&options, &ours.runtime));
@@ -150,6 +162,11 @@ static void submit_reply(unsigned message)
     must(tp_scope_submit(ours.scope, "reply", requests[message], &last_task));
 }
 
+static void submit_nap(unsigned message)
+{
+    must(tp_scope_submit(ours.scope, "nap", requests[message], NULL));
+}
+
 static void submit_at_once(unsigned message)
 {
     must(tp_scope_submit_with(ours.scope, "echo", requests[message], NULL, 0, NULL));
@@ -197,6 +214,7 @@ static void receive_by_epoll(void)
 const struct echo taskpool_wait_echo = {start, submit_echo, receive_last, ours_close};
 const struct echo taskpool_reply_echo = {start, submit_reply, receive_last, ours_close};
 const struct echo taskpool_next_echo = {start, submit_echo, receive_next, ours_close};
+const struct echo taskpool_nap_echo = {start, submit_nap, receive_next, ours_close};
 const struct echo taskpool_epoll_echo = {start_epoll, submit_at_once, receive_by_epoll, ours_close};
 const struct echo taskpool_survivor_echo = {start_collectall, submit_echo, receive_last,
                                             ours_close};

@@ -45,6 +45,10 @@ void ours_close(void);
 
 /* For those: starts a daemon, has all clients but one attach and fall idle, and attaches. */
 void named_open(const struct trial *trial);
+void named_attach(const char *socket_path);
+
+/* Likewise: starts the trial's hosts and a daemon that calls them, and attaches. */
+void remote_open(const struct trial *trial, unsigned admission);
 
 /* Exits if a task of the scope has ended. */
 void ours_check_running(void);

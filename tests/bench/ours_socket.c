@@ -73,7 +73,7 @@ static void start(const struct trial *trial)
     if (message_size > LARGEST_SUBMIT / 2)
         errx(1, "this subject takes only small messages");
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    (void)snprintf(address.sun_path, sizeof address.sun_path, "%s", daemon_start(""));
+    (void)snprintf(address.sun_path, sizeof address.sun_path, "%s", daemon_start("[daemon]"));
     line_connect(&address, sizeof address);
     hello.socket_only = 1;
     make_call(CALL(HELLO, hello, &hello));

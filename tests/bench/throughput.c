@@ -1,6 +1,12 @@
 /* As many messages as a subject can move. */
+#include <sys/param.h>
+
 #include "tests/bench/echo.h"
 #include "tests/bench/timing.h"
+
+enum {
+    LONGEST_FLOW_SECONDS = 20 /* within the deadline of our scope */
+};
 
 static uint64_t batch;
 
@@ -22,6 +28,24 @@ static double messages_per_second(const struct trial *trial, double seconds)
 void measure_tasks(const struct trial *trial, double seconds)
 {
     report(NULL, messages_per_second(trial, 1.5 * seconds), "tasks/s");
+}
+
+static void feed_batch(void)
+{
+    echo_feed(batch);
+}
+
+/* The window stays full throughout, as it would take long to drain. Replies come in bursts, so it
+ * takes a longer time to even them out. */
+void measure_flow(const struct trial *trial, double seconds)
+{
+    batch = 32;
+    echo_start(trial);
+    echo_feed(2 * (uint64_t)trial->window);
+    time_steps(NULL, feed_batch, MIN(4 * seconds, LONGEST_FLOW_SECONDS));
+    echo_exchange(0);
+    echo_stop();
+    report(NULL, steps_per_second() * (double)batch, "tasks/s");
 }
 
 /* Counts each message once, though it travels both ways. */

@@ -8,6 +8,7 @@
 
 enum {
     MAX_TRIALS = 28,
+    NAP_MS = 10,
     RALLY = 1000, /* round trips between lightweight tasks that are timed as one */
 };
 
@@ -25,10 +26,12 @@ struct trial {
     unsigned workers;
     __typeof__(tp_pool_process) *pool; /* NULL: tp_pool_process */
     unsigned clients;                  /* of a named pool, in place of that */
+    unsigned hosts;                    /* of a remote pool, likewise; each has the workers */
     unsigned tasks_per_worker;
     unsigned capacity; /* of a queue, in values */
     unsigned members;  /* of the hub that receives, or 0 for none */
     bool has_no_deadline;
+    bool naps;           /* a worker sleeps for NAP_MS before it answers */
     bool builds_values;  /* a sender makes each value anew */
     unsigned max_rounds; /* for a trial that is slow and steady */
     const char *const *command;
@@ -52,6 +55,7 @@ void measure_roundtrip_onecore(const struct trial *trial, double seconds);
 void measure_roundtrip_busy(const struct trial *trial, double seconds);
 void measure_roundtrip_cold(const struct trial *trial, double seconds);
 void measure_tasks(const struct trial *trial, double seconds);
+void measure_flow(const struct trial *trial, double seconds);
 void measure_bytes(const struct trial *trial, double seconds);
 void measure_commands(const struct trial *trial, double seconds);
 void measure_startup(const struct trial *trial, double seconds);
