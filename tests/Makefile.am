@@ -11,3 +11,4 @@ check-local:
 	@echo 'The tests need Check 0.15 or later.' >&2; exit 1
 endif
 include tests/bench/Makefile.am
+include tests/fuzz/Makefile.am

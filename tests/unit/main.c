@@ -1,6 +1,12 @@
 /* CK_RUN_CASE=json tests/unit/unit runs one group. */
 #include "tests/unit/unit.h"
 
+void unit_fail(const char *file, int line, const char *condition, const char *detail)
+{
+    ck_abort_msg("%s:%d: %s (%.500s)", file, line, condition, detail);
+    abort();
+}
+
 int main(void)
 {
     static const struct {

@@ -2,12 +2,6 @@
 
 #include "client/taskctl/json/json.h"
 
-void unit_fail(const char *file, int line, const char *condition, const char *detail)
-{
-    ck_abort_msg("%s:%d: %s (%.500s)", file, line, condition, detail);
-    abort();
-}
-
 struct bytes from_hex(const char *hex)
 {
     struct bytes bytes = {malloc(strlen(hex) / 2 + 1), 0};
