@@ -63,7 +63,7 @@ tp_status wire_take_packed(struct wire *wire, ProtobufCBinaryData *packed);
 static inline ProtobufCBinaryData wire_read_ahead(const struct wire *wire)
 {
     return (ProtobufCBinaryData){wire->input_end - wire->input_start,
-                                 wire->input + wire->input_start};
+                                 wire->input ? wire->input + wire->input_start : NULL};
 }
 
 tp_status wire_unread(struct wire *wire, ProtobufCBinaryData bytes);
