@@ -1,8 +1,6 @@
 #include "tests/system/harness/actors.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
 
 enum {
     MAX_ACTORS = 4096,
@@ -36,20 +34,6 @@ void use_setting(enum setting setting)
         use_daemon();
     current_setting = setting;
     object_flags = settings[setting].object_flags;
-}
-
-/* Beside the board, since what damages shared memory spares that. */
-void *map_scratch(const char *name, size_t size)
-{
-    AUTO(free) char *path = format("%s-%s", getenv(BOARD_VARIABLE), name);
-    AUTO(close) int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-
-    expect(fd >= 0 && ftruncate(fd, (off_t)size) == 0);
-
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-    expect(memory != MAP_FAILED);
-    return memory;
 }
 
 static void map_actors(void)

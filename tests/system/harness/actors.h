@@ -93,9 +93,6 @@ void free_props(struct props *props);
 
 #define OWNED_PROPS __attribute__((cleanup(free_props))) struct props
 
-/* Zeroed memory that all the test's processes find by this name. */
-void *map_scratch(const char *name, size_t size);
-
 /* Roles that wait for ever. They receive from `channel` into `result`, or send `number` to `other`;
  * the select does whichever it can. */
 actor_role receive_from_channel, send_to_other, select_either, wait_at_hub, lock_and_unlock,

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -13,20 +14,35 @@
 
 static struct board *mapped;
 
-static void map_board(void)
+static void *map_file(const char *dash, const char *name, size_t size)
 {
-    const char *path = getenv(BOARD_VARIABLE);
+    const char *stem = getenv(BOARD_VARIABLE);
+    char path[PATH_MAX];
 
-    if (!path)
+    if (!stem)
         errx(EXIT_FAILURE, "%s is not set", BOARD_VARIABLE);
+    (void)snprintf(path, sizeof path, "%s%s%s", stem, dash, name);
 
     AUTO(close) int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
-    if (fd < 0 || ftruncate(fd, sizeof *mapped) < 0)
+    if (fd < 0 || ftruncate(fd, (off_t)size) < 0)
         err(EXIT_FAILURE, "%s", path);
-    mapped = mmap(NULL, sizeof *mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (mapped == MAP_FAILED)
+
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    if (memory == MAP_FAILED)
         err(EXIT_FAILURE, "%s", path);
+    return memory;
+}
+
+void *map_scratch(const char *name, size_t size)
+{
+    return map_file("-", name, size);
+}
+
+static void map_board(void)
+{
+    mapped = map_file("", "", sizeof *mapped);
 }
 
 struct board *board(void)

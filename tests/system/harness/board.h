@@ -49,6 +49,10 @@ struct board {
 /* Mapped on first use. */
 struct board *board(void);
 
+/* Zeroed memory that all the test's processes find by this name. What damages shared memory spares
+ * it, like the board. */
+void *map_scratch(const char *name, size_t size);
+
 void word_add(board_word *word, int amount);
 
 /* Sleeps while the word is `value`, for `wait_ms` at most. It may return early. */

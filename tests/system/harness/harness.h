@@ -19,7 +19,11 @@
 #define LOG "log"
 #define DAEMON_LOG "daemon.log"
 #define DAEMON_SOCKET "daemon.socket"
+#ifdef WITH_STEPS
+#define DAEMON (BUILD_DIRECTORY "/tests/fault/steps/taskpoold")
+#else
 #define DAEMON (BUILD_DIRECTORY "/taskpoold")
+#endif
 #define FIXTURE(name) BUILD_DIRECTORY "/tests/system/fixtures/" name
 #define MODULE(name) FIXTURE(".libs/" name ".so")
 
