@@ -31,6 +31,7 @@ struct arrival {
     size_t size;     /* 0 until the header is there */
     size_t n_read;
     _Atomic bool is_parked; /* between steps; the adapter keeps the read lock meanwhile */
+    _Atomic bool is_wanted; /* another of its threads has found the lock held, and can take over */
 };
 
 struct tp_endpoint {

@@ -273,7 +273,10 @@ static tp_status read_large(tp_endpoint *endpoint, struct parcel *parcel, struct
     tp_status status = gather(endpoint, obstacle);
 
     if (status == TP_WOULD_BLOCK) {
+        /* Pairs with the other thread's raising its flag and then looking at ours. */
         atomic_store(&arrival->is_parked, true);
+        if (atomic_load(&arrival->is_wanted) && atomic_exchange(&arrival->is_wanted, false))
+            header_change(endpoint->header, adapter_bells(endpoint), 0, 0);
         return status;
     }
     tp_value *copy = STEAL(arrival->value);
@@ -311,6 +314,11 @@ static inline tp_status find_value(tp_endpoint *endpoint, struct span *span, siz
     return status == TP_OK && span->size < *size ? ended_inside_a_value(endpoint) : status;
 }
 
+static inline bool take_over(struct arrival *arrival)
+{
+    return atomic_load(&arrival->is_parked) && atomic_exchange(&arrival->is_parked, false);
+}
+
 static tp_status read_once(tp_endpoint *endpoint, struct parcel *parcel, struct obstacle *obstacle)
 {
     struct arrival *arrival = &endpoint->arrival;
@@ -318,10 +326,14 @@ static tp_status read_once(tp_endpoint *endpoint, struct parcel *parcel, struct 
     struct span span;
     size_t size;
 
-    if (atomic_load_explicit(&arrival->is_parked, memory_order_relaxed) &&
-        atomic_exchange(&arrival->is_parked, false))
+    if (take_over(arrival))
         return read_large(endpoint, parcel, obstacle);
     tp_status status = side_enter(endpoint, SIDE_READ, obstacle);
+    if (status == TP_WOULD_BLOCK) {
+        atomic_store(&arrival->is_wanted, true);
+        if (take_over(arrival))
+            return read_large(endpoint, parcel, obstacle);
+    }
     if (status != TP_OK)
         return status;
     status = find_value(endpoint, &span, &size, obstacle);
@@ -352,14 +364,7 @@ static inline tp_status receive(tp_endpoint *endpoint, int64_t wait_ms, struct p
 {
     tp_status status = adapter_check(endpoint, TP_READ, wait_ms);
 
-    if (status != TP_OK)
-        return status;
-    status = block_until_done(endpoint, wait_ms, read_step, parcel);
-    /* Another thread of this adapter may be waiting for the lock, and can take over. */
-    if (status != TP_OK && atomic_load(&endpoint->arrival.is_parked) &&
-        atomic_load(&endpoint->header->sleepers[SIDE_READ][AWAIT_LOCK]) != 0)
-        header_change(endpoint->header, adapter_bells(endpoint), 0, 0);
-    return status;
+    return status == TP_OK ? block_until_done(endpoint, wait_ms, read_step, parcel) : status;
 }
 
 static tp_status open_parcel(struct parcel *parcel, tp_status status, tp_value **value)

@@ -61,6 +61,7 @@ tests_system_suites_SOURCES = \
 	tests/system/endpoint-crowds.c \
 	tests/system/endpoint-deaths.c \
 	tests/system/endpoint-faults.c \
+	tests/system/endpoint-handover.c \
 	tests/system/endpoint-interrupts.c \
 	tests/system/endpoint-items.c \
 	tests/system/endpoint-limits.c \
