@@ -17,7 +17,7 @@ static bool has_answer(void *subject)
 static void arm(tp_pool *pool)
 {
     pool->armed = pool->armed % UINT32_MAX + 1;
-    atomic_store_explicit(&pool->lane.requests->armed, pool->armed, memory_order_relaxed);
+    atomic_store_explicit(&pool->lane.requests->armed, pool->armed, memory_order_release);
     /* Pairs with the worker's fence between publishing and reading the flag. */
     atomic_thread_fence(memory_order_seq_cst);
     pool_refresh(pool);

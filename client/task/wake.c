@@ -36,6 +36,7 @@ static struct roll_call call_roll(const tp_pool *pool)
     for (struct seat *seat = pool->seats; seat < pool_seats_end(pool); seat++) {
         if (!seat->is_up)
             continue;
+        /* Acquires the sleeper's reading of the bell, so that our one ring comes after it. */
         uint64_t asleep = atomic_load_explicit(&seat->area.header->asleep, memory_order_acquire);
         if (is_awake(seat, asleep)) {
             if (++roll.n_awake >= pool->n_outstanding)

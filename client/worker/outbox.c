@@ -104,6 +104,7 @@ static inline void wake_bits(struct outbox *outbox, uint32_t wanted)
 {
     const struct lane *lane = &outbox->post->lane;
 
+    /* Acquires the sleeper's reading of the bell, so that our one ring comes after it. */
     uint64_t sleepers = atomic_load_explicit(&lane->requests->asleep, memory_order_acquire);
 
     if (sleepers != outbox->woken_sleepers) {
@@ -178,8 +179,9 @@ void outbox_put_failure(struct outbox *outbox, struct result_failure *failure,
 
 static void wake_loop(struct outbox *outbox)
 {
+    /* Acquires the draining of the descriptor, which must not swallow our ring. */
     uint32_t armed =
-        atomic_load_explicit(&outbox->post->lane.requests->armed, memory_order_relaxed);
+        atomic_load_explicit(&outbox->post->lane.requests->armed, memory_order_acquire);
 
     if (armed == outbox->woken_loop)
         return;
@@ -193,8 +195,9 @@ static void wake_loop(struct outbox *outbox)
 static void wake_relay(struct outbox *outbox)
 {
     const struct station *station = outbox->post->station;
+    /* Acquires n_relayed: a relay that read it too early would spend this arming on nobody. */
     uint32_t relayed =
-        atomic_load_explicit(&outbox->post->lane.requests->relayed, memory_order_relaxed);
+        atomic_load_explicit(&outbox->post->lane.requests->relayed, memory_order_acquire);
 
     if (relayed == outbox->woken_relay)
         return;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "proto/base/lock.h"
 #include "proto/base/step.h"
 #include "proto/lane/claim.h"
 
@@ -61,6 +62,7 @@ static enum attempt try_to_take(const struct post *post, struct desk *desk, uint
     _Atomic uint64_t *claim = lane_claim(lane, ticket);
     uint32_t lap = lane_lap(lane, ticket);
 
+    /* Acquires the slot, which was filled before its lap. */
     if (atomic_load_explicit(&slot->lap, memory_order_acquire) != lap)
         return PASSED;
     /* The slot may be filled afresh under our eyes. Its new vacant word is then this lap's claim,
@@ -69,11 +71,15 @@ static enum attempt try_to_take(const struct post *post, struct desk *desk, uint
     if (!claim_precedes(vacant, lap))
         return PASSED;
 
+    /* Acquires, with a later lap's claim, that lap in the slot. */
     uint64_t word = atomic_load_explicit(claim, memory_order_acquire);
     if (word == vacant) {
         *taken = (struct taken){ticket, slot, post_on_board(post, desk, ticket, slot)};
-        if (atomic_compare_exchange_strong(claim, &word, claim_word(lap, post->taker)))
+        if (atomic_compare_exchange_strong(claim, &word, claim_word(lap, post->taker))) {
+            /* Whoever orders a stop and then reads the desks sees ours, or we see its order. */
+            fence_after_swap();
             return TAKEN;
+        }
         STEP("claim.lost");
         take_let_go(post, ticket);
         take_clear_desk(desk, ticket);

@@ -123,6 +123,7 @@ void census_name_task(const struct client *client, uint64_t ticket, struct task_
         return;
     memcpy(name->target, body + value_size, name_size);
     copied_from_peer();
+    atomic_thread_fence(memory_order_acquire); /* the lap is read after what it vouches for */
     if (atomic_load(&slot->lap) == lane_lap(lane, ticket))
         name->target_size = name_size;
 }

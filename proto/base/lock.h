@@ -33,7 +33,7 @@ static inline void lock_release(struct lock *lock)
         lock_wake_one(lock);
 }
 
-/* A full fence, for right after a sequentially consistent swap. On x86 that was one already. */
+/* A full fence, for right after a swap. On x86 any swap is one already; on arm64 none is. */
 static inline void fence_after_swap(void)
 {
 #if defined(__x86_64__) || defined(__i386__)

@@ -43,11 +43,11 @@ enum stop {
     STOP_WITHOUT_GRACE = 0x80, /* added to one of the above in request_slot.stop */
 };
 
-/* For a count that has one writer. */
+/* For a count that has one writer. A reader that sees an ending counted sees its submit too. */
 static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount)
 {
     atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
-                          memory_order_relaxed);
+                          memory_order_release);
 }
 
 /* ---- requests ---- */

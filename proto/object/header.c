@@ -15,7 +15,8 @@ void header_ring_slots(struct object_header *header, struct bells bells, uint64_
     STEP("wake.begun");
     /* One call serves a run of holds of one process. */
     for (uint32_t slot = 0; slot < MIN(n_slots, TP_MAX_ADAPTERS); slot++) {
-        uint32_t address = atomic_load_explicit(&header->adapters[slot].bell, memory_order_relaxed);
+        /* Either a newcomer to the slot sees our change of the state, or we see its bell. */
+        uint32_t address = atomic_load(&header->adapters[slot].bell);
         if (!(slots >> slot % 64 & 1) || address == 0 || slot == except)
             continue;
         if (belfry_at(address) != bells.belfry) {
