@@ -5,11 +5,12 @@ taskpoold_SOURCES = \
 	daemon/belfry.c daemon/belfry.h \
 	daemon/client.c daemon/client.h \
 	daemon/counter.c daemon/counter.h \
+	daemon/customs.c daemon/customs.h \
 	daemon/holds.c daemon/holds.h \
 	daemon/host.c daemon/host.h \
 	daemon/listener.c daemon/listener.h \
 	daemon/log.c daemon/log.h \
-	daemon/loop.h \
+	daemon/loop.c daemon/loop.h \
 	daemon/main.c \
 	daemon/manager.h \
 	daemon/named.c daemon/named.h \

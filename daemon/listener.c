@@ -126,7 +126,7 @@ static tp_status watch(struct listener *listener)
 {
     struct event_base *base = listener->peers->host->base;
 
-    listener->pause = evtimer_new(base, on_pause_over, listener);
+    listener->pause = loop_new_timer(base, on_pause_over, listener);
     if (!listener->pause)
         return error_no_memory();
     return loop_watch(base, listener->socket, EV_READ, on_readable, listener, &listener->readable);

@@ -94,8 +94,8 @@ tp_status log_init(struct log *log, struct event_base *base, bool is_quiet)
                         .backlog = evbuffer_new(),
                         .is_quiet = is_quiet,
                         .is_journal = manager_keeps_log(),
-                        .on_second = evtimer_new(base, on_second, log)};
-    log->writable = event_new(base, log->fd, EV_WRITE, on_writable, log);
+                        .on_second = loop_new_timer(base, on_second, log)};
+    log->writable = loop_new_event(base, log->fd, EV_WRITE, on_writable, log);
     list_init(&log->paused);
     list_init(&log->over);
     log_meter_init(&log->events, "events: ");

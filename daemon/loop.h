@@ -6,32 +6,24 @@
 #include "proto/base/clock.h"
 #include "proto/base/error.h"
 
+/* Every event is made by one of these three, and freed by loop_forget. */
+struct event *loop_new_event(struct event_base *base, int fd, short what,
+                             event_callback_fn callback, void *argument);
+
+static inline struct event *loop_new_timer(struct event_base *base, event_callback_fn callback,
+                                           void *argument)
+{
+    return loop_new_event(base, -1, 0, callback, argument);
+}
+
 /* Calls `callback` whenever `fd` is readable, or with EV_SIGNAL whenever that signal comes. */
-static inline tp_status loop_watch(struct event_base *base, int fd, short what,
-                                   event_callback_fn callback, void *argument, struct event **event)
-{
-    *event = event_new(base, fd, (short)(what | EV_PERSIST), callback, argument);
-    if (!*event || event_add(*event, NULL) < 0)
-        return error_literal(TP_RESOURCE_EXHAUSTED, "the supervisor cannot watch a descriptor");
-    return TP_OK;
-}
+tp_status loop_watch(struct event_base *base, int fd, short what, event_callback_fn callback,
+                     void *argument, struct event **event);
 
-static inline void loop_forget(struct event **event)
-{
-    if (*event)
-        event_free(*event);
-    *event = NULL;
-}
+void loop_forget(struct event **event);
 
-static inline void loop_set_timer(struct event *timer, int64_t instant)
-{
-    if (instant == NEVER) {
-        (void)event_del(timer);
-        return;
-    }
-    (void)event_base_update_cache_time(event_get_base(timer));
-    int64_t left = instant - clock_now();
-    int64_t microseconds = left > 0 ? left / MICROSECOND + 1 : 0;
-    struct timeval delay = {.tv_sec = microseconds / 1000000, .tv_usec = microseconds % 1000000};
-    (void)event_add(timer, &delay);
-}
+/* Needs no memory. */
+void loop_set_timer(struct event *timer, int64_t instant);
+
+/* Until event_base_loopbreak. A callback's system calls may be interrupted by SIGALRM. */
+tp_status loop_run(struct event_base *base);

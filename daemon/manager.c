@@ -85,7 +85,7 @@ tp_status manager_start_watchdog(struct manager *manager, struct event_base *bas
         return TP_OK;
     microseconds /= 2;
     struct timeval period = {(time_t)(microseconds / 1000000), (long)(microseconds % 1000000)};
-    manager->watchdog = event_new(base, -1, EV_PERSIST, on_watchdog, manager);
+    manager->watchdog = loop_new_event(base, -1, EV_PERSIST, on_watchdog, manager);
     return manager->watchdog && event_add(manager->watchdog, &period) == 0 ? TP_OK
                                                                            : error_no_memory();
 }

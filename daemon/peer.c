@@ -1,12 +1,15 @@
 #include "daemon/peer.h"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "daemon/admin/admin.h"
 #include "daemon/gateway/keeper.h"
 #include "daemon/peers.h"
+
+enum {
+    MOST_FAILED_READS = 100
+};
 
 static void disconnect(struct peer *peer)
 {
@@ -53,7 +56,8 @@ void peer_follow_backlog(struct peer *peer, tp_status status)
         return;
     }
     (void)event_del(has_unsent ? peer->readable : peer->writable);
-    (void)event_add(has_unsent ? peer->writable : peer->readable, NULL);
+    if (event_add(has_unsent ? peer->writable : peer->readable, NULL) < 0)
+        peer_drop(peer);
 }
 
 void peer_expel(struct peer *peer, tp_status status)
@@ -150,6 +154,23 @@ static tp_status charge_passing(struct peer *peer)
     return user_recharge_descriptors(peer->user, &peer->n_passing, count);
 }
 
+/* Dropping the peer would end its tasks, so a shortage gets a while to pass. */
+static tp_status receive(struct peer *peer, struct received *received)
+{
+    tp_status status = customs_check(&peer->user->customs);
+
+    if (peer->n_failed_reads > 0)
+        peer_follow_backlog(peer, TP_OK);
+    if (status == TP_OK)
+        status = wire_receive(&peer->wire, received);
+    peer->n_failed_reads = status == TP_RESOURCE_EXHAUSTED ? peer->n_failed_reads + 1 : 0;
+    if (peer->n_failed_reads == 0 || peer->n_failed_reads > MOST_FAILED_READS)
+        return status;
+    (void)event_del(peer->readable);
+    loop_set_timer(peer->buffered, clock_after_ms(WIRE_RETRY_MS));
+    return TP_WOULD_BLOCK;
+}
+
 /* One frame in a turn of the loop, so that a flood holds up nobody else. */
 static void on_readable(evutil_socket_t fd, short what, void *argument)
 {
@@ -159,7 +180,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
     (void)fd, (void)what;
     if (peer->is_dropped)
         return;
-    tp_status status = wire_receive(&peer->wire, &received);
+    tp_status status = receive(peer, &received);
     if (status == TP_OK)
         status = obey(peer, &received);
     if ((status == TP_OK || status == TP_WOULD_BLOCK) && charge_passing(peer) != TP_OK)
@@ -195,9 +216,9 @@ tp_status peer_watch(struct peer *peer)
     struct event_base *base = peer->peers->host->base;
     int socket = peer->wire.socket;
 
-    peer->timer = evtimer_new(base, on_timer, peer);
-    peer->writable = event_new(base, socket, EV_WRITE | EV_PERSIST, on_writable, peer);
-    peer->buffered = evtimer_new(base, on_readable, peer);
+    peer->timer = loop_new_timer(base, on_timer, peer);
+    peer->writable = loop_new_event(base, socket, EV_WRITE | EV_PERSIST, on_writable, peer);
+    peer->buffered = loop_new_timer(base, on_readable, peer);
     if (!peer->timer || !peer->writable || !peer->buffered)
         return error_no_memory();
     tp_status status = loop_watch(base, socket, EV_READ, on_readable, peer, &peer->readable);
@@ -224,10 +245,9 @@ tp_status peer_new(struct peers *peers, int socket, struct peer **made)
                           .as_owner = peer_as_owner,
                           .holds = {.host = peers->host, .socket = socket, .process = -1}};
     wire_init(&peer->wire, socket);
+    peer->wire.send_flags = MSG_DONTWAIT;
     list_init(&peer->clients);
     list_append(&peers->list, &peer->link);
-    if (fcntl(socket, F_SETFL, O_NONBLOCK) < 0)
-        return error_system(TP_INTERNAL_ERROR, "cannot set up a connection");
     tp_status status = identity_of_peer(socket, &peer->pid, &peer->identity);
     if (status == TP_OK)
         *made = STEAL(peer);

@@ -26,6 +26,7 @@ struct peer {
     struct keeper *keeper; /* of its gateway, while a socket-only client has one */
     bool has_said_hello;
     bool is_dropped;
+    unsigned n_failed_reads; /* in a row, for some shortage */
 
     struct event *readable; /* off while it has not taken what we sent, which bounds that */
     struct event *buffered;

@@ -46,6 +46,8 @@ static tp_status let_in(struct peer **candidate, struct user *user, bool is_gues
     peer->user = user;
     peer->is_guest = is_guest;
     peer->holds.user = user;
+    peer->wire.screen = customs_screen;
+    peer->wire.screener = &user->customs;
     if (is_guest) {
         peer->holds.party = user;
         peer->wire.largest_input = LARGEST_UNTRUSTED_FRAME;

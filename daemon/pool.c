@@ -333,7 +333,7 @@ tp_status pool_new(struct host *host, const char *name, struct pool **made)
 
     if (!pool)
         return error_no_memory();
-    *pool = (struct pool){.host = host, .sweep = evtimer_new(host->base, on_sweep, pool)};
+    *pool = (struct pool){.host = host, .sweep = loop_new_timer(host->base, on_sweep, pool)};
     list_init(&pool->workshops);
     list_init(&pool->clients);
     list_init(&pool->leaving);

@@ -94,7 +94,7 @@ static bool proc_is_of_our_namespace(void)
 
 tp_status reaper_init(struct reaper *reaper, struct event_base *base)
 {
-    *reaper = (struct reaper){.timer = evtimer_new(base, on_timer, reaper)};
+    *reaper = (struct reaper){.timer = loop_new_timer(base, on_timer, reaper)};
     list_init(&reaper->dead);
     if (!reaper->timer)
         return error_no_memory();

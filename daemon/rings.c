@@ -101,7 +101,7 @@ static tp_status rings_new(struct object *object, struct event_base *base)
 
     if (!rings)
         return error_no_memory();
-    *rings = (struct rings){.object = object, .timer = evtimer_new(base, on_timer, rings)};
+    *rings = (struct rings){.object = object, .timer = loop_new_timer(base, on_timer, rings)};
     if (!rings->timer)
         return error_no_memory();
     list_append(&object->objects->grown, &rings->link);

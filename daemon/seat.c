@@ -203,9 +203,12 @@ static void hear_request(struct seat *seat)
     AUTO(received_release) struct received received = {0};
     tp_status status = wire_receive(&seat->wire, &received);
 
+    (void)event_remove_timer(seat->readable);
     if (status == TP_WOULD_BLOCK)
         return;
-    if (status != TP_OK || received.frame->body_case != CONTROL__FRAME__BODY_CONNECT) {
+    if (status == TP_RESOURCE_EXHAUSTED) {
+        loop_set_timer(seat->readable, clock_after_ms(WIRE_RETRY_MS));
+    } else if (status != TP_OK || received.frame->body_case != CONTROL__FRAME__BODY_CONNECT) {
         loop_forget(&seat->readable);
     } else if (received.passed.count == 1) {
         pool_on_connect(seat, steal_fd(&received.passed.fds[0]));
@@ -364,7 +367,7 @@ tp_status seat_new(struct workshop *workshop, uint32_t first_taker, struct seat 
                           .state = SEAT_WAITING,
                           .taker = first_taker,
                           .n_takers = workshop->has_threads ? workshop->workers : 1,
-                          .timer = evtimer_new(workshop->host->base, on_timer, seat),
+                          .timer = loop_new_timer(workshop->host->base, on_timer, seat),
                           .retired_at = NEVER,
                           .child = {.on_end = on_end},
                           .ready_at = NEVER,

@@ -178,7 +178,7 @@ static tp_status serve(struct supervisor *supervisor)
     struct event_base *base = supervisor->host.base;
 
     peers_init(&supervisor->peers, &supervisor->host);
-    supervisor->on_drain = evtimer_new(base, on_drain, supervisor);
+    supervisor->on_drain = loop_new_timer(base, on_drain, supervisor);
     tp_status status = supervisor->on_drain ? watch_signals(supervisor) : error_no_memory();
     if (status != TP_OK)
         return status;
@@ -191,9 +191,7 @@ static tp_status serve(struct supervisor *supervisor)
     } else {
         status = listen_for_peers(supervisor);
     }
-    if (status == TP_OK && event_base_dispatch(base) < 0)
-        return error_system(TP_INTERNAL_ERROR, "the event loop failed");
-    return status;
+    return status == TP_OK ? loop_run(base) : status;
 }
 
 /* Until it has succeeded there is no log. */

@@ -84,7 +84,9 @@ static void user_free(void *argument)
 {
     struct user *user = argument;
 
-    free(user->sandboxes);
+    if (user->sandboxes)
+        user_free(user->sandboxes);
+    customs_deinit(&user->customs);
     free(user);
 }
 

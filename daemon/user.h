@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/config/config.h"
+#include "daemon/customs.h"
 #include "daemon/log.h"
 
 struct holdings {
@@ -18,6 +19,7 @@ struct user {
     bool is_guest;          /* neither the daemon's owner nor root */
     struct user *sandboxes; /* once it has any */
     struct holdings held;
+    struct customs customs;
     struct log_meter meter;
 };
 

@@ -6,6 +6,7 @@ include tests/cli/socket.am
 include tests/cli/admin.am
 include tests/system/limits.am
 include tests/system/named.am
+include tests/fault/exhaust.am
 else
 check-local:
 	@echo 'The tests need Check 0.15 or later.' >&2; exit 1

@@ -131,6 +131,12 @@ static void hear_answer(struct link *link, struct received *received)
     }
 }
 
+static bool has_hung_up(const struct link *link)
+{
+    return poll(&(struct pollfd){.fd = link->connection.wire.socket, .events = POLLRDHUP}, 1, 0) >
+           0;
+}
+
 static void read_frames(struct link *link)
 {
     struct received received = {0};
@@ -146,7 +152,8 @@ static void read_frames(struct link *link)
             hear_while_open(member, received.frame);
         received_release(&received);
     }
-    if (status == TP_WOULD_BLOCK)
+    link->lacks_memory = status == TP_RESOURCE_EXHAUSTED;
+    if (status == TP_WOULD_BLOCK || (link->lacks_memory && !has_hung_up(link)))
         return;
     link->is_lost = true;
     (void)pthread_cond_broadcast(&link->changed);
@@ -173,10 +180,16 @@ static void *watch_until_lost(void *argument)
     struct epoll_event events[16];
 
     while (!link->is_lost) {
-        int n_events = epoll_wait(link->epoll, events, ARRAY_SIZE(events), -1);
+        /* Giving up would cost every task, so we wait for the program to free some. */
+        if (link->lacks_memory)
+            (void)poll(NULL, 0, WIRE_RETRY_MS);
+        int n_events =
+            epoll_wait(link->epoll, events, ARRAY_SIZE(events), link->lacks_memory ? 0 : -1);
         if (n_events < 0 && errno != EINTR)
             break;
         (void)pthread_mutex_lock(&link->lock);
+        if (link->lacks_memory)
+            read_frames(link);
         for (int i = 0; i < n_events; i++)
             dispatch(link, events[i].data.u64);
         (void)pthread_mutex_unlock(&link->lock);
@@ -253,10 +266,8 @@ void link_hang_up(struct link *link)
 
 bool link_is_lost(struct link *link)
 {
-    struct pollfd hung_up = {.fd = link->connection.wire.socket, .events = POLLRDHUP};
-
     /* The thread may not have heard yet. */
-    return link->is_lost || poll(&hung_up, 1, 0) > 0;
+    return link->is_lost || has_hung_up(link);
 }
 
 /* A supervisor that takes nothing for as long as a handshake may last is as good as lost. */

@@ -23,6 +23,7 @@ struct link {
     uint64_t last_number;
     struct list calls;
     _Atomic bool is_lost;
+    bool lacks_memory; /* to read what the supervisor has sent; the thread's own */
 
     /* For shared objects, from the first that is attached. */
     struct switchboard *switchboard;

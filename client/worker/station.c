@@ -111,7 +111,7 @@ bool station_drain_supervisor(struct station *station)
 
     while ((status = wire_receive(&station->supervisor, &received)) == TP_OK)
         received_release(&received);
-    return status == TP_WOULD_BLOCK;
+    return status == TP_WOULD_BLOCK || status == TP_RESOURCE_EXHAUSTED;
 }
 
 static void free_lane(const struct station *station, struct mapped_lane *mapped)

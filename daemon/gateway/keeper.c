@@ -76,7 +76,7 @@ static tp_status keeper_new(struct peer *peer, struct keeper **made)
     }
     *keeper = (struct keeper){.peer = peer,
                               .child = {.on_end = on_end},
-                              .timer = evtimer_new(peer->peers->host->base, on_timer, keeper)};
+                              .timer = loop_new_timer(peer->peers->host->base, on_timer, keeper)};
     return keeper->timer ? TP_OK : error_no_memory();
 }
 
@@ -131,13 +131,10 @@ static tp_status check(const struct peer *peer, const Control__Hello *hello)
 /* The descriptor keeps its number, by which the peer's events and its bell know it. */
 static void replace_socket(struct peer *peer, int socket)
 {
-    int number = steal_fd(&peer->wire.socket);
-    uint32_t largest_input = peer->wire.largest_input;
+    int number = peer->wire.socket;
 
     (void)event_del(peer->readable);
-    wire_deinit(&peer->wire);
-    wire_init(&peer->wire, number);
-    peer->wire.largest_input = largest_input;
+    wire_clear(&peer->wire);
     peer_follow_backlog(peer, dup3(socket, number, O_CLOEXEC) < 0 ? TP_INTERNAL_ERROR : TP_OK);
 }
 

@@ -11,6 +11,7 @@
 enum {
     LENGTH_SIZE = sizeof(uint32_t),
     READ_SIZE = 4096,
+    SMALL_FRAME = 8192, /* holds any refusal, and any report of a worker's end */
 };
 
 struct unsent_frame {
@@ -35,64 +36,107 @@ void wire_init(struct wire *wire, int socket)
     list_init(&wire->unsent);
 }
 
-void wire_deinit(struct wire *wire)
+void wire_clear(struct wire *wire)
 {
     list_for_each (struct unsent_frame, unsent, &wire->unsent, link)
         unsent_free(unsent);
     while (wire->n_batches > 0)
         descriptors_close(&wire->batches[--wire->n_batches]);
-    free(wire->input);
+    free(STEAL(wire->input));
+    wire->input_start = wire->input_end = wire->input_capacity = 0;
+}
+
+void wire_deinit(struct wire *wire)
+{
+    wire_clear(wire);
     close_at(&wire->socket);
     wire_init(wire, -1);
+}
+
+/* As much as the socket takes. After TP_RESOURCE_EXHAUSTED none of the frame has gone, so the
+ * stream is still whole without it. */
+static tp_status send_some(const struct wire *wire, const uint8_t *bytes, size_t size,
+                           const struct descriptors *passed, size_t *n_sent)
+{
+    while (*n_sent < size) {
+        ssize_t sent = passing_send(wire->socket, bytes + *n_sent, size - *n_sent,
+                                    *n_sent == 0 ? passed : NULL, wire->send_flags);
+        if (sent < 0 && errno == EAGAIN)
+            return TP_OK;
+        if (sent < 0 && errno == ETOOMANYREFS)
+            return error_literal(
+                TP_RESOURCE_EXHAUSTED,
+                "this user has more descriptors in flight than the limit on open files allows");
+        if (sent < 0) {
+            error_format(errno, "cannot send on the control socket");
+            return *n_sent == 0 && error_is_exhaustion(errno) ? TP_RESOURCE_EXHAUSTED : TP_CLOSED;
+        }
+        *n_sent += (size_t)sent;
+    }
+    return TP_OK;
 }
 
 tp_status wire_flush(struct wire *wire)
 {
     list_for_each (struct unsent_frame, unsent, &wire->unsent, link) {
-        while (unsent->sent < unsent->size) {
-            ssize_t sent = passing_send(wire->socket, unsent->bytes + unsent->sent,
-                                        unsent->size - unsent->sent, &unsent->passed, 0);
-            if (sent < 0 && errno == EAGAIN)
-                return TP_OK;
-            /* None of it has gone, so the stream is still whole without it. */
-            if (sent < 0 && errno == ETOOMANYREFS) {
-                unsent_free(unsent);
-                return error_literal(
-                    TP_RESOURCE_EXHAUSTED,
-                    "this user has more descriptors in flight than the limit on open files allows");
-            }
-            if (sent < 0)
-                return error_system(TP_CLOSED, "cannot send on the control socket");
-            unsent->sent += (size_t)sent;
+        tp_status status =
+            send_some(wire, unsent->bytes, unsent->size, &unsent->passed, &unsent->sent);
+        if (unsent->sent > 0)
             descriptors_close(&unsent->passed);
-        }
+        if (unsent->sent < unsent->size && status != TP_RESOURCE_EXHAUSTED)
+            return status;
         unsent_free(unsent);
+        if (status != TP_OK)
+            return status;
     }
+    return TP_OK;
+}
+
+static void pack(const Control__Frame *frame, uint8_t *bytes)
+{
+    uint32_t length = htole32((uint32_t)control__frame__pack(frame, bytes + LENGTH_SIZE));
+
+    memcpy(bytes, &length, LENGTH_SIZE);
+}
+
+static tp_status enqueue(struct wire *wire, const Control__Frame *frame, size_t size,
+                         const struct descriptors *passed, size_t n_sent)
+{
+    struct unsent_frame *unsent = malloc(sizeof *unsent + size);
+
+    if (!unsent && n_sent > 0)
+        (void)shutdown(wire->socket, SHUT_RDWR);
+    if (!unsent)
+        return error_no_memory();
+    *unsent = (struct unsent_frame){.size = size, .sent = n_sent};
+    if (passed && n_sent == 0 &&
+        !descriptors_duplicate(&unsent->passed, passed->fds, passed->count)) {
+        free(unsent);
+        return error_system(TP_INTERNAL_ERROR, "cannot pass descriptors");
+    }
+    pack(frame, unsent->bytes);
+    list_append(&wire->unsent, &unsent->link);
     return TP_OK;
 }
 
 tp_status wire_send(struct wire *wire, Control__Frame frame, const struct descriptors *passed)
 {
-    frame.has_descriptors = passed != NULL;
-    size_t size = control__frame__get_packed_size(&frame);
-    if (size > WIRE_MAX_FRAME)
-        return error_set(TP_INVALID_ARGUMENT,
-                         "a control frame of %zu bytes is past the limit of %d", size,
-                         WIRE_MAX_FRAME);
+    uint8_t bytes[SMALL_FRAME];
+    size_t n_sent = 0;
 
-    struct unsent_frame *unsent = malloc(sizeof *unsent + LENGTH_SIZE + size);
-    if (!unsent)
-        return error_no_memory();
-    *unsent = (struct unsent_frame){.size = LENGTH_SIZE + size};
-    if (passed && !descriptors_duplicate(&unsent->passed, passed->fds, passed->count)) {
-        free(unsent);
-        return error_system(TP_INTERNAL_ERROR, "cannot pass descriptors");
+    frame.has_descriptors = passed != NULL;
+    size_t size = LENGTH_SIZE + control__frame__get_packed_size(&frame);
+    if (size - LENGTH_SIZE > WIRE_MAX_FRAME)
+        return error_set(TP_INVALID_ARGUMENT,
+                         "a control frame of %zu bytes is past the limit of %d", size - LENGTH_SIZE,
+                         WIRE_MAX_FRAME);
+    if (size > sizeof bytes || wire_has_unsent(wire)) {
+        tp_status status = enqueue(wire, &frame, size, passed, 0);
+        return status == TP_OK ? wire_flush(wire) : status;
     }
-    uint32_t length = htole32((uint32_t)size);
-    memcpy(unsent->bytes, &length, LENGTH_SIZE);
-    control__frame__pack(&frame, unsent->bytes + LENGTH_SIZE);
-    list_append(&wire->unsent, &unsent->link);
-    return wire_flush(wire);
+    pack(&frame, bytes);
+    tp_status status = send_some(wire, bytes, size, passed, &n_sent);
+    return status == TP_OK && n_sent < size ? enqueue(wire, &frame, size, passed, n_sent) : status;
 }
 
 tp_status wire_send_hello(struct wire *wire)
@@ -166,12 +210,15 @@ tp_status wire_read(struct wire *wire, int flags)
     wire->input_end += (size_t)size;
     if (passed.count == 0 && !passed.truncated)
         return TP_OK;
-    if (wire->n_batches == ARRAY_SIZE(wire->batches)) {
+    status = wire->screen ? wire->screen(wire->screener, &passed) : TP_OK;
+    if (status == TP_OK && wire->n_batches == ARRAY_SIZE(wire->batches))
+        status =
+            error_literal(TP_INVALID_CONFIGURATION, "descriptors came that no frame announced");
+    if (status == TP_OK)
+        wire->batches[wire->n_batches++] = passed;
+    else
         descriptors_close(&passed);
-        return error_literal(TP_INVALID_CONFIGURATION, "descriptors came that no frame announced");
-    }
-    wire->batches[wire->n_batches++] = passed;
-    return TP_OK;
+    return status;
 }
 
 tp_status wire_take_packed(struct wire *wire, ProtobufCBinaryData *packed)
@@ -202,7 +249,12 @@ static tp_status take_frame(struct wire *wire, struct received *received)
 
     if (status != TP_OK)
         return status;
+    errno = 0;
     *received = (struct received){.frame = control__frame__unpack(NULL, packed.len, packed.data)};
+    if (!received->frame && errno == ENOMEM) {
+        wire->input_start -= LENGTH_SIZE + packed.len;
+        return error_no_memory();
+    }
     if (!received->frame)
         return error_literal(TP_INVALID_CONFIGURATION, "a control frame is malformed");
     if (received->frame->has_descriptors && wire->n_batches > 0) {

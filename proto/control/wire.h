@@ -7,6 +7,7 @@
 #include "proto/control/control.h"
 
 enum {
+    WIRE_RETRY_MS = 10,      /* after a receive that lacked memory */
     WIRE_MAX_FRAME = 8 << 20 /* holds the largest arguments and environment that execve takes */
 };
 
@@ -14,6 +15,10 @@ struct wire {
     int socket;
     uint32_t largest_input; /* WIRE_MAX_FRAME, unless it is lowered */
     uint32_t read_size;     /* 4 KiB, unless it is raised */
+    int send_flags;         /* O_NONBLOCK is shared with whoever else has the socket */
+    /* If set, it is the first to see the descriptors that arrive, and may fail the read. */
+    tp_status (*screen)(void *screener, struct descriptors *passed);
+    void *screener;
     struct list unsent;
 
     uint8_t *input;
@@ -34,8 +39,11 @@ struct received {
 void wire_init(struct wire *wire, int socket);
 void wire_deinit(struct wire *wire);
 
+/* Forgets what is unsent and unread, and keeps the socket and the settings. */
+void wire_clear(struct wire *wire);
+
 /* What the socket does not take stays queued for wire_flush. `passed` may be NULL, and stays the
- * caller's. */
+ * caller's. A small frame that the socket takes at once needs no memory. */
 tp_status wire_send(struct wire *wire, Control__Frame frame, const struct descriptors *passed);
 tp_status wire_send_hello(struct wire *wire);
 /* Sends `status` with the last error's text. `refused` may be NULL. */
@@ -47,8 +55,9 @@ static inline bool wire_has_unsent(const struct wire *wire)
     return !list_is_empty(&wire->unsent);
 }
 
-/* Never blocks. TP_WOULD_BLOCK if no whole frame is there, TP_CLOSED at the end of the stream;
- * any other failure is a breach of the protocol or a lack of memory. */
+/* Never blocks. TP_WOULD_BLOCK if no whole frame is there, TP_CLOSED at the end of the stream,
+ * TP_RESOURCE_EXHAUSTED for lack of memory, which loses nothing. Any other failure is a breach of
+ * the protocol. */
 tp_status wire_receive(struct wire *wire, struct received *received);
 
 /* The same, but it waits up to `timeout_ms`, and then gives TP_TIMEOUT. */
