@@ -93,7 +93,7 @@ static tp_status check(const tp_wait_group *group)
                : status;
 }
 
-static tp_status add(struct attachment *attachment, int64_t delta)
+static tp_status add(struct attachment *attachment, int64_t delta, bool *is_zero)
 {
     uint64_t word = atomic_load(word_of(attachment));
     int64_t count;
@@ -108,21 +108,24 @@ static tp_status add(struct attachment *attachment, int64_t delta)
                                            word_after(word, (uint64_t)(count + delta))));
     fence_after_swap();
     STEP("group.counted");
-    if (count + delta == 0)
-        line_notify(attachment, SIDE_SYNC, AWAIT_POSITION);
+    *is_zero = count + delta == 0;
     return TP_OK;
 }
 
 static tp_status change(tp_wait_group *group, int64_t delta, bool ends_enrolment)
 {
     struct attachment *attachment = group->handle.attachment;
+    bool is_zero = false;
 
     attachment_pin(attachment);
-    /* In this order, since a death in between must not leave the waiters waiting. */
-    tp_status status = add(attachment, delta);
-    STEP("group.woken");
+    /* In this order, since a death in between must not leave the waiters waiting. They are woken
+     * last: one may begin the next round at once, and a death must not count against that. */
+    tp_status status = add(attachment, delta, &is_zero);
     if (ends_enrolment)
         atomic_fetch_sub(members_of(attachment), 1);
+    STEP("group.left");
+    if (is_zero)
+        line_notify(attachment, SIDE_SYNC, AWAIT_POSITION);
     attachment_unpin(attachment);
     return status;
 }
