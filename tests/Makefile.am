@@ -1,4 +1,8 @@
-if HAVE_CHECK
+# The tests are not in a conditional, which would leave them out of a release.
+if !HAVE_CHECK
+NO_CHECK := $(if $(filter check,$(MAKECMDGOALS)),$(error The tests need Check 0.15 or later))
+endif
+
 include tests/unit/Makefile.am
 include tests/system/Makefile.am
 include tests/cli/Makefile.am
@@ -7,9 +11,5 @@ include tests/cli/admin.am
 include tests/system/limits.am
 include tests/system/named.am
 include tests/fault/exhaust.am
-else
-check-local:
-	@echo 'The tests need Check 0.15 or later.' >&2; exit 1
-endif
 include tests/bench/Makefile.am
 include tests/fuzz/Makefile.am
