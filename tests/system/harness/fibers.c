@@ -35,7 +35,7 @@ tp_channel *open_turnstile(void)
     tp_channel *turnstile;
     tp_value *reference;
 
-    expect_ok(tp_channel_new(runtime, TP_UNBOUNDED, NULL, &turnstile));
+    expect_ok(tp_channel_new(runtime_of_workers(), TP_UNBOUNDED, NULL, &turnstile));
     expect_ok(tp_channel_reference(turnstile, TP_DUPLEX, &reference));
     post_reference(reference);
     return turnstile;

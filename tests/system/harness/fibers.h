@@ -12,9 +12,9 @@
 #define TURNSTILE AUTO(free_turnstile) tp_channel
 #define SCOPE AUTO(tp_scope_free) tp_scope
 
-/* Its body is a task in a lightweight pool of one worker, once for each kind of pool. */
+/* Its body is a task in a lightweight pool of one worker, once for each nearby kind. */
 #define IN_TASK_TEST(name)        \
-    POOL_TEST(name)               \
+    NEARBY_POOL_TEST(name)        \
     {                             \
         run_as_task("in_" #name); \
     }                             \

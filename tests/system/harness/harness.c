@@ -3,9 +3,6 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
-typedef tp_status pool_opener(tp_runtime *, uint32_t, uint32_t, const tp_pool_options *,
-                              tp_pool **);
-
 /* The thread pools come last, and of those the local one. */
 static const struct {
     pool_opener *open;
@@ -28,15 +25,37 @@ int count_pool_kinds(void)
     return ARRAY_SIZE(pool_kinds);
 }
 
+bool has_remote_kind(void)
+{
+    return &remote_kind && remote_kind.is_available();
+}
+
+bool pools_are_remote(void)
+{
+    return pool_kind == count_pool_kinds();
+}
+
+tp_runtime *runtime_of_workers(void)
+{
+    return pools_are_remote() ? remote_kind.runtime_of_host() : runtime;
+}
+
+static pool_opener *opener(void)
+{
+    return pools_are_remote() ? remote_kind.open : pool_kinds[pool_kind].open;
+}
+
 bool pools_are_local(void)
 {
-    return pool_kinds[pool_kind].open == tp_pool_local;
+    return opener() == tp_pool_local;
 }
 
 void use_pool_kind(int kind)
 {
     pool_kind = kind;
-    if (pool_kinds[kind].shared_daemon)
+    if (pools_are_remote())
+        remote_kind.begin();
+    else if (pool_kinds[kind].shared_daemon)
         use_daemon();
 }
 
@@ -72,6 +91,8 @@ void label_directory(const char *test, int round)
 void tear_down_test(void)
 {
     tp_runtime_close(runtime);
+    if (pools_are_remote())
+        remote_kind.end();
     if (shared_daemon && is_alive(shared_daemon)) {
         eventually(children_of(shared_daemon).count == 0);
         stop_daemon(shared_daemon);
@@ -135,7 +156,7 @@ pid_t use_daemon(void)
 tp_status try_pool(uint32_t workers, uint32_t admission, const tp_pool_options *options,
                    tp_pool **pool)
 {
-    return pool_kinds[pool_kind].open(runtime, workers, admission, options, pool);
+    return opener()(runtime, workers, admission, options, pool);
 }
 
 tp_pool *open_pool_with(uint32_t workers, uint32_t admission, const tp_pool_options *options)

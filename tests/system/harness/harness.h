@@ -58,7 +58,11 @@
 #define TEST_EACH(name, cases) DEFINE_TEST(name, ARRAY_SIZE(cases), (void)0)
 
 /* Runs once for each kind of pool, so it must neither crash a worker nor have one killed. */
-#define POOL_TEST(name) DEFINE_TEST(name, count_pool_kinds(), use_pool_kind(round))
+#define POOL_TEST(name) \
+    DEFINE_TEST(name, count_pool_kinds() + has_remote_kind(), use_pool_kind(round))
+
+/* The same, but not for a remote pool, to which neither references nor options can go. */
+#define NEARBY_POOL_TEST(name) DEFINE_TEST(name, count_pool_kinds(), use_pool_kind(round))
 
 /* The same, for the kinds whose workers are in a program that the supervisor starts. */
 #define HOSTED_POOL_TEST(name) DEFINE_TEST(name, count_pool_kinds() - 1, use_pool_kind(round))
@@ -69,6 +73,24 @@
 DEFINE_CLEANUP(tp_scope *, tp_scope_free)
 DEFINE_CLEANUP(tp_value *, tp_value_free)
 DEFINE_CLEANUP(tp_runtime *, tp_runtime_close)
+
+typedef tp_status pool_opener(tp_runtime *, uint32_t, uint32_t, const tp_pool_options *,
+                              tp_pool **);
+
+/* One more kind, after the others, in a program that is linked with it. */
+extern const struct remote_kind {
+    bool (*is_available)(void);
+    void (*begin)(void);
+    pool_opener *open;
+    tp_runtime *(*runtime_of_host)(void);
+    void (*end)(void);
+} remote_kind __attribute__((weak));
+
+bool has_remote_kind(void);
+bool pools_are_remote(void);
+
+/* Where to make an object that tasks find by way of the board. */
+tp_runtime *runtime_of_workers(void);
 
 void add_test(const TTest *test, int rounds);
 int count_pool_kinds(void);
