@@ -26,10 +26,18 @@ static bool is_inked(enum ink ink, unsigned *seed)
     return ink != SPARSE_NOISE || random_below(seed, 8) == 0;
 }
 
-/* Pages that were never touched hold nothing to damage, and there are very many of them. */
-void overwrite(char *start, const char *end)
+static void ink_page(char *page, size_t size, enum ink ink, unsigned *seed)
 {
-    enum ink ink = board()->manner % INKS;
+    volatile uint32_t *words = (uint32_t *)page;
+
+    for (size_t at = 0; at < size / sizeof *words; at++)
+        if (is_inked(ink, seed))
+            words[at] = next_word(ink, seed);
+}
+
+/* Of the pages that were never touched, only the first few unless `spares_none`. */
+static void ink_pages(char *start, const char *end, bool spares_none)
+{
     unsigned seed = board()->ready;
     size_t page = (size_t)getpagesize();
     size_t pages = (size_t)(end - start) / page;
@@ -37,22 +45,28 @@ void overwrite(char *start, const char *end)
 
     if (!resident || mincore(start, pages * page, resident) < 0)
         _exit(EXIT_FAILURE);
-    for (size_t i = 0; i < pages; i++) {
-        volatile uint32_t *words = (uint32_t *)(start + i * page);
-
-        for (size_t at = 0; (i < 16 || resident[i] & 1) && at < page / sizeof *words; at++)
-            if (is_inked(ink, &seed))
-                words[at] = next_word(ink, &seed);
-    }
+    for (size_t i = 0; i < pages; i++)
+        if (spares_none || i < 16 || resident[i] & 1)
+            ink_page(start + i * page, page, board()->manner % INKS, &seed);
     word_add(&board()->ready, 1);
+}
+
+void overwrite(char *start, const char *end)
+{
+    ink_pages(start, end, false);
+}
+
+void overwrite_every_page(char *start, const char *end)
+{
+    ink_pages(start, end, true);
 }
 
 void for_each_shared_mapping(void (*damage)(char *start, const char *end))
 {
-    char *maps = format("%s", read_file("/proc/self/maps"));
+    AUTO(free) char *maps = format("%s", read_file("/proc/self/maps"));
 
-    for (char *line; (line = strsep(&maps, "\n"));) {
-        if (!strstr(line, " rw-s ") || strstr(line, "/board"))
+    for (char *line, *rest = maps; (line = strsep(&rest, "\n"));) {
+        if (!strstr(line, " rw-s ") || !strstr(line, "/memfd:"))
             continue;
 
         char *start = (char *)strtoull(line, &line, 16);

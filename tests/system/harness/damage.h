@@ -10,8 +10,10 @@ enum ink {
     INKS,
 };
 
-/* With the ink that the board's `manner` names. Adds one to the board's `ready`. */
+/* With the ink that the board's `manner` names. These add one to the board's `ready`. The first
+ * spares most pages that were never touched: they hold nothing, and there are very many. */
 void overwrite(char *start, const char *end);
+void overwrite_every_page(char *start, const char *end);
 
-/* Those that can be written, but for the board. */
+/* Those of the product that can be written. The board and the runners share memory too. */
 void for_each_shared_mapping(void (*damage)(char *start, const char *end));
