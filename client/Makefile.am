@@ -7,6 +7,7 @@ pkginclude_HEADERS = \
 	include/taskpool/endpoint.h \
 	include/taskpool/fiber.h \
 	include/taskpool/pool.h \
+	include/taskpool/pull.h \
 	include/taskpool/runtime.h \
 	include/taskpool/scope.h \
 	include/taskpool/select.h \
@@ -109,6 +110,7 @@ libcore_la_SOURCES += \
 	client/worker/outbox.c client/worker/outbox.h \
 	client/worker/overflow.c client/worker/overflow.h \
 	client/worker/post.h \
+	client/worker/pull.c client/worker/pull.h \
 	client/worker/request.c client/worker/request.h \
 	client/worker/rota.c client/worker/rota.h \
 	client/worker/run.c client/worker/run.h \

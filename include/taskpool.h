@@ -14,6 +14,7 @@
 #include <taskpool/limits.h>
 #include <taskpool/pool.h>
 #include <taskpool/provider.h>
+#include <taskpool/pull.h>
 #include <taskpool/runtime.h>
 #include <taskpool/scope.h>
 #include <taskpool/select.h>

@@ -7,6 +7,7 @@ dist_man_MANS += \
 	man/tp_endpoint.3 \
 	man/tp_fiber.3 \
 	man/tp_pool.3 \
+	man/tp_pull.3 \
 	man/tp_runtime.3 \
 	man/tp_scope.3 \
 	man/tp_select.3 \

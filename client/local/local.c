@@ -129,11 +129,22 @@ static tp_status load_module(struct local *local, const char *path)
     return TP_OK;
 }
 
+static tp_status choose_pulling(struct station *station, const tp_pull_options *options)
+{
+    tp_status status = pull_read_options(options, &station->pull);
+
+    if (status == TP_OK && !station->pull.serve)
+        return error_literal(TP_INVALID_ARGUMENT, "a local pool that pulls needs `serve`");
+    return status;
+}
+
 static tp_status choose_targets(struct local *local, const tp_pool_options *options)
 {
     const tp_target *targets =
         options->flags & TP_POOL_BUILTIN ? builtin_targets : options->targets;
 
+    if (options->pull)
+        return choose_pulling(&local->crew.station, options->pull);
     if (options->module)
         return load_module(local, options->module);
     local->target_lists[0] = targets ? targets : worker_main_targets();

@@ -115,7 +115,7 @@ tp_status order_read_options(const tp_pool_options *given, enum order_style styl
 {
     tp_status status = options_read(options, sizeof *options, given, "tp_pool_options");
     int n_choices = (style == ORDER_COMMANDS) + !!(options->flags & TP_POOL_BUILTIN) +
-                    !!options->program + !!options->module + !!options->targets;
+                    !!options->program + !!options->module + !!options->targets + !!options->pull;
 
     if (status != TP_OK)
         return status;
@@ -131,10 +131,13 @@ tp_status order_read_options(const tp_pool_options *given, enum order_style styl
                          TP_MAX_FIBERS, options->tasks_per_worker);
     if (style == ORDER_COMMANDS && options->tasks_per_worker > 1)
         return error_literal(TP_INVALID_ARGUMENT, "a worker runs one command at a time");
+    if (options->pull && (style != ORDER_LOCAL || options->tasks_per_worker > 1))
+        return error_literal(TP_INVALID_ARGUMENT,
+                             "only a local pool takes `pull`, with one task for each worker");
     if (n_choices > 1)
         return error_literal(TP_INVALID_ARGUMENT,
                              "a pool runs only one of: a program, a module, a list of targets, the "
-                             "built-in targets, commands");
+                             "built-in targets, commands, a function that pulls");
     if (options->arguments && !options->program && (n_choices > 0 || style == ORDER_LOCAL))
         return error_literal(TP_INVALID_ARGUMENT, "only a program's workers take arguments");
     if (style == ORDER_LOCAL && options->program)

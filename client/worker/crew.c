@@ -20,7 +20,7 @@ tp_status crew_init(struct crew *crew, const Control__Assignment *assignment,
         return error_no_memory();
     for (; status == TP_OK && crew->n_hands < assignment->n_takers; crew->n_hands++) {
         struct hand *hand = &crew->hands[crew->n_hands];
-        *hand = (struct hand){.done = &crew->done};
+        *hand = (struct hand){.puller.loop = &hand->loop, .done = &crew->done};
         status = loop_init(&hand->loop, station_chair(&crew->station, crew->n_hands));
     }
     return status;
@@ -59,8 +59,12 @@ static void on_thread_exit(void *argument)
         (void)work(hand);
         return;
     }
-    run_fail_for_lost_thread(&hand->loop.context);
-    rota_leave(&hand->loop.rota, berth_of(hand->loop.context.post));
+    if (hand->loop.chair.station->pull.serve) {
+        pull_fail_job(&hand->puller);
+    } else {
+        run_fail_for_lost_thread(&hand->loop.context);
+        rota_leave(&hand->loop.rota, berth_of(hand->loop.context.post));
+    }
     hand->forerunner = pthread_self();
     if (pthread_create(&hand->thread, NULL, work, hand) != 0) {
         hand->thread = hand->forerunner;
@@ -72,7 +76,10 @@ static void on_thread_exit(void *argument)
 void hand_work(struct hand *hand)
 {
     pthread_cleanup_push(on_thread_exit, hand);
-    loop_run(&hand->loop);
+    if (hand->loop.chair.station->pull.serve)
+        pull_serve(&hand->puller);
+    else
+        loop_run(&hand->loop);
     pthread_cleanup_pop(false);
     /* Instances end on the thread that made them. */
     targets_deinit(&hand->loop.targets);

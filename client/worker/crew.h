@@ -3,10 +3,11 @@
 
 #include <semaphore.h>
 
-#include "client/worker/loop.h"
+#include "client/worker/pull.h"
 
 struct hand {
     struct loop loop;
+    tp_worker puller;
     sem_t *done;
     pthread_t thread;
     pthread_t forerunner; /* a thread that a task has ended, for its successor to join; or 0 */

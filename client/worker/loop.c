@@ -157,11 +157,11 @@ static void rest(struct loop *loop)
     rota_tidy(&loop->rota);
 }
 
-ALWAYS_INLINE void run_taken(struct loop *loop, tp_context *context, struct berth *berth,
-                             bool is_on_fiber, int64_t *roughly_now)
+ALWAYS_INLINE void enter_task(struct loop *loop, tp_context *context, struct berth *berth,
+                              bool is_on_fiber)
 {
-    bool has_limits = !is_on_fiber && loop->chair.station->has_limits;
-
+    if (loop->rota.has_rested)
+        rota_pass_on_call(&loop->rota);
     context->post = &berth->post;
     context->outbox = &berth->outbox;
     loop->backlog = READ_ONCE(context->taken.slot->backlog);
@@ -170,14 +170,41 @@ ALWAYS_INLINE void run_taken(struct loop *loop, tp_context *context, struct bert
     loop->rota.n_tasks++;
     if (is_on_fiber)
         juggler_note_task(context);
-    if (has_limits)
+    else if (loop->chair.station->has_limits)
         confine_before_task(&berth->post);
-    run_task(context, &loop->targets, roughly_now);
-    if (has_limits)
-        confine_after_task(&berth->post);
+}
+
+ALWAYS_INLINE void leave_task(struct loop *loop, tp_context *context, struct berth *berth,
+                              bool is_on_fiber)
+{
     if (is_on_fiber)
         juggler_forget_task(&loop->juggler, context);
+    else if (loop->chair.station->has_limits)
+        confine_after_task(&berth->post);
     rota_leave(&loop->rota, berth);
+    if (++loop->n_tasks_since_reaping % TASKS_PER_REAPING == 0) {
+        reap_orphans(loop);
+        /* Other clients may keep it from ever resting. */
+        if (!list_is_empty(&loop->rota.unread))
+            rota_check_results(&loop->rota);
+        rota_show_cpu(&loop->rota, sched_getcpu());
+    }
+}
+
+/* Gives the berth of the task that it has taken and entered, or NULL if there is none. */
+ALWAYS_INLINE struct berth *take_task(struct loop *loop, tp_context *context, bool is_on_fiber,
+                                      int64_t roughly_now)
+{
+    for (struct berth *berth;
+         !board_is_leaving(loop->chair.board) && (berth = rota_pick(&loop->rota, roughly_now));) {
+        if (take_next(&berth->post, context->desk, &berth->cursor, &context->taken)) {
+            enter_task(loop, context, berth, is_on_fiber);
+            return berth;
+        }
+        if (list_is_empty(&loop->rota.waiting) || is_on_fiber)
+            break;
+    }
+    return NULL;
 }
 
 /* Runs tasks until there is none to take, or its thread is wanted for something else. */
@@ -185,23 +212,9 @@ ALWAYS_INLINE void serve(struct loop *loop, tp_context *context, bool is_on_fibe
 {
     int64_t roughly_now = clock_roughly();
 
-    for (struct berth *berth;
-         !board_is_leaving(loop->chair.board) && (berth = rota_pick(&loop->rota, roughly_now));) {
-        if (!take_next(&berth->post, context->desk, &berth->cursor, &context->taken)) {
-            if (list_is_empty(&loop->rota.waiting) || is_on_fiber)
-                return;
-            continue;
-        }
-        if (loop->rota.has_rested)
-            rota_pass_on_call(&loop->rota);
-        run_taken(loop, context, berth, is_on_fiber, &roughly_now);
-        if (++loop->n_tasks_since_reaping % TASKS_PER_REAPING == 0) {
-            reap_orphans(loop);
-            /* Other clients may keep it from ever resting. */
-            if (!list_is_empty(&loop->rota.unread))
-                rota_check_results(&loop->rota);
-            rota_show_cpu(&loop->rota, sched_getcpu());
-        }
+    for (struct berth *berth; (berth = take_task(loop, context, is_on_fiber, roughly_now));) {
+        run_task(context, &loop->targets, &roughly_now);
+        leave_task(loop, context, berth, is_on_fiber);
         if (is_on_fiber && has_other_tasks(loop))
             return;
     }
@@ -244,17 +257,51 @@ static void work_alone(struct loop *loop)
     current.task = NULL;
 }
 
+static void depart(struct loop *loop)
+{
+    if (loop->rota.hall) {
+        rota_depart(&loop->rota);
+        /* A dismissal has its time from now. */
+        station_ring(loop->chair.station->rings_supervisor);
+    }
+}
+
 void loop_run(struct loop *loop)
 {
     if (is_lightweight(loop))
         juggle(loop);
     else
         work_alone(loop);
-    if (loop->rota.hall) {
-        rota_depart(&loop->rota);
-        /* A dismissal has its time from now. */
-        station_ring(loop->chair.station->rings_supervisor);
+    depart(loop);
+}
+
+bool loop_pull(struct loop *loop, int64_t *roughly_now)
+{
+    tp_context *context = &loop->context;
+
+    current.task = context;
+    while (!board_is_leaving(loop->chair.board)) {
+        *roughly_now = clock_roughly();
+        struct berth *berth = take_task(loop, context, false, *roughly_now);
+        if (berth && run_begin_pulled(context, roughly_now))
+            return true;
+        if (berth)
+            leave_task(loop, context, berth, false);
+        else if (!board_is_leaving(loop->chair.board))
+            rest(loop);
     }
+    current.task = NULL;
+    depart(loop);
+    return false;
+}
+
+void loop_end_pulled(struct loop *loop, enum outcome outcome, int64_t *roughly_now)
+{
+    tp_context *context = &loop->context;
+
+    run_end_pulled(context, outcome, roughly_now);
+    leave_task(loop, context, berth_of(context->post), false);
+    current.task = NULL;
 }
 
 tp_status loop_init(struct loop *loop, struct chair chair)

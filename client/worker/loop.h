@@ -28,4 +28,9 @@ tp_status loop_init(struct loop *loop, struct chair chair);
 /* Returns when the supervisor retires or dismisses the worker. */
 void loop_run(struct loop *loop);
 
+/* The same loop, turned by its caller. The first returns with a task started in `loop->context`,
+ * or false where loop_run would return. */
+bool loop_pull(struct loop *loop, int64_t *roughly_now);
+void loop_end_pulled(struct loop *loop, enum outcome outcome, int64_t *roughly_now);
+
 void loop_deinit(struct loop *loop);

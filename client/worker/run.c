@@ -28,13 +28,19 @@ COLD static enum outcome fail_before_start(tp_context *context, enum outcome out
     return outcome;
 }
 
-static enum outcome call(tp_context *context, const tp_target *target, tp_value **result)
+COLD static enum outcome fail_for_no_target(tp_context *context)
 {
-    tp_status status = target->run(context, &context->request.value, result);
+    const struct request *request = &context->request;
 
-    if (status == TP_OK)
-        return OUTCOME_SUCCEEDED;
+    if (!context->has_message)
+        (void)tp_context_fail(context, "the pool has no target '%.*s'", (int)request->name_size,
+                              request->name);
+    context_note_not_started(context);
+    return OUTCOME_NO_TARGET;
+}
 
+COLD static enum outcome fail_in_task(tp_context *context, tp_status status)
+{
     bool broke_a_limit = !context->has_message &&
                          strncmp(tp_last_error(), VALUE_TOO_LARGE, strlen(VALUE_TOO_LARGE)) == 0;
     explain(context, "task", status);
@@ -47,20 +53,23 @@ static enum outcome call(tp_context *context, const tp_target *target, tp_value 
     return broke_a_limit ? OUTCOME_INVALID_RESULT : OUTCOME_FAILED;
 }
 
+ALWAYS_INLINE tp_status read_request(tp_context *context)
+{
+    error_point_at("");
+    return request_read(&context->request, &context->post->lane, context->taken.slot);
+}
+
 static enum outcome perform(tp_context *context, struct targets *targets, tp_value **result)
 {
     struct request *request = &context->request;
 
-    error_point_at("");
-    tp_status status = request_read(request, &context->post->lane, context->taken.slot);
+    tp_status status = read_request(context);
     if (status != TP_OK)
         return fail_before_start(context, OUTCOME_FAILED, status);
 
     const tp_target *target = targets_find(targets, request->name, request->name_size);
     if (!target)
-        return fail_before_start(context, OUTCOME_NO_TARGET,
-                                 tp_context_fail(context, "the pool has no target '%.*s'",
-                                                 (int)request->name_size, request->name));
+        return fail_for_no_target(context);
 
     if (target->create || request->arguments.tag != TP_KIND_NULL) {
         status = targets_instance(targets, target, context, &request->arguments);
@@ -71,7 +80,8 @@ static enum outcome perform(tp_context *context, struct targets *targets, tp_val
             return OUTCOME_STOPPED;
     }
     STEP("start.checked");
-    return call(context, target, result);
+    status = target->run(context, &request->value, result);
+    return status == TP_OK ? OUTCOME_SUCCEEDED : fail_in_task(context, status);
 }
 
 /* The submitter stops the siblings itself for its own cancel and for the scope's deadline. */
@@ -95,7 +105,7 @@ COLD static enum stop wind_up(tp_context *context, enum outcome outcome, enum st
     }
 }
 
-static inline void publish(tp_context *context, enum outcome outcome, enum stop stop,
+ALWAYS_INLINE void publish(tp_context *context, enum outcome outcome, enum stop stop,
                            const tp_value *result, int64_t roughly_now)
 {
     STEP("publish.begun");
@@ -124,7 +134,7 @@ static inline void publish(tp_context *context, enum outcome outcome, enum stop 
 }
 
 /* Frees the result. */
-static inline void conclude(tp_context *context, enum outcome outcome, enum stop stop,
+ALWAYS_INLINE void conclude(tp_context *context, enum outcome outcome, enum stop stop,
                             tp_value *result, int64_t roughly_now)
 {
     uint64_t ticket = context->taken.ticket;
@@ -156,28 +166,76 @@ static inline void conclude(tp_context *context, enum outcome outcome, enum stop
         context_clear_marks(context);
 }
 
-void run_task(tp_context *context, struct targets *targets, int64_t *roughly_now)
+/* False, with its stop, for a task that is not to start. */
+ALWAYS_INLINE bool start(tp_context *context, int64_t roughly_now, enum stop *stop)
 {
-    struct board *board = context->post->board;
-    enum outcome outcome = OUTCOME_STOPPED;
-    tp_value *result = NULL;
-
     STEP("claim.won");
     sanitizer_take_over(context->post->station->pool);
     context->group = lane_group(&context->post->lane, context->taken.slot);
-    enum stop stop = context_stop_at(context, *roughly_now);
+    *stop = context_stop_at(context, roughly_now);
     /* A run limit counts from the start, so it cannot forbid one. */
-    if (stop == STOP_NONE || stop == STOP_RUN_LIMIT) {
-        int64_t began_at = *roughly_now;
-        atomic_store_explicit(&context->desk->began_at, began_at, memory_order_relaxed);
-        counter_add(&board->queued_ms, (uint64_t)request_age_ms(context->taken.slot, began_at));
+    if (*stop != STOP_NONE && *stop != STOP_RUN_LIMIT)
+        return false;
+    atomic_store_explicit(&context->desk->began_at, roughly_now, memory_order_relaxed);
+    counter_add(&context->post->board->queued_ms,
+                (uint64_t)request_age_ms(context->taken.slot, roughly_now));
+    return true;
+}
+
+/* Moves `roughly_now` on from the task's start to its end, and gives its stop. */
+ALWAYS_INLINE enum stop clock_out(tp_context *context, int64_t *roughly_now)
+{
+    struct board *board = context->post->board;
+    int64_t began_at = *roughly_now;
+
+    *roughly_now = clock_roughly();
+    counter_add(&board->ran_ns, (uint64_t)(*roughly_now - began_at));
+    counter_add(&board->n_run, 1);
+    return context_stop_at(context, *roughly_now);
+}
+
+void run_task(tp_context *context, struct targets *targets, int64_t *roughly_now)
+{
+    enum outcome outcome = OUTCOME_STOPPED;
+    tp_value *result = NULL;
+    enum stop stop;
+
+    if (start(context, *roughly_now, &stop)) {
         outcome = perform(context, targets, &result);
-        *roughly_now = clock_roughly();
-        counter_add(&board->ran_ns, (uint64_t)(*roughly_now - began_at));
-        counter_add(&board->n_run, 1);
-        stop = context_stop_at(context, *roughly_now);
+        stop = clock_out(context, roughly_now);
     }
     conclude(context, outcome, stop, result, *roughly_now);
+}
+
+bool run_begin_pulled(tp_context *context, int64_t *roughly_now)
+{
+    enum outcome outcome = OUTCOME_STOPPED;
+    enum stop stop;
+
+    if (start(context, *roughly_now, &stop)) {
+        tp_status status = read_request(context);
+        if (status == TP_OK)
+            return true;
+        outcome = fail_before_start(context, OUTCOME_FAILED, status);
+        stop = clock_out(context, roughly_now);
+    }
+    conclude(context, outcome, stop, NULL, *roughly_now);
+    return false;
+}
+
+void run_end_pulled(tp_context *context, enum outcome outcome, int64_t *roughly_now)
+{
+    if (outcome == OUTCOME_NO_TARGET)
+        (void)fail_for_no_target(context);
+    else if (outcome == OUTCOME_FACTORY_FAILED)
+        (void)fail_before_start(context, outcome, TP_TASK_FAILURE);
+    else if (outcome == OUTCOME_INVALID_RESULT)
+        explain(context, "task", TP_TASK_FAILURE);
+    else if (outcome == OUTCOME_FAILED)
+        outcome = fail_in_task(context, TP_TASK_FAILURE);
+
+    enum stop stop = clock_out(context, roughly_now);
+    conclude(context, outcome, stop, NULL, *roughly_now);
 }
 
 void run_fail_for_lost_thread(tp_context *context)

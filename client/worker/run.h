@@ -7,5 +7,10 @@
  * of it. One reading of the coarse clock serves the end of a task and the start of the next. */
 void run_task(tp_context *context, struct targets *targets, int64_t *roughly_now);
 
+/* The same in two halves, for a worker that pulls. The first gives false for a task that it has
+ * concluded itself. */
+bool run_begin_pulled(tp_context *context, int64_t *roughly_now);
+void run_end_pulled(tp_context *context, enum outcome outcome, int64_t *roughly_now);
+
 /* Concludes a task that will never return. */
 void run_fail_for_lost_thread(tp_context *context);

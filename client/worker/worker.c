@@ -50,6 +50,16 @@ static void prepare_process(void)
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
 }
 
+static tp_status check_pulling(const tp_pull_options *pull, const Control__Assignment *assignment)
+{
+    if (pull->size > 0 && assignment->tasks_per_worker > 1)
+        return error_literal(TP_PROVIDER_UNAVAILABLE, "a worker that pulls has one task at a time");
+    if (pull->size > 0 && assignment->n_takers > 1 && !pull->serve)
+        return error_literal(TP_PROVIDER_UNAVAILABLE,
+                             "this worker pulls its tasks, and has no `serve` for more threads");
+    return TP_OK;
+}
+
 static tp_status take_assignment(struct crew *crew, const tp_target *const *target_lists)
 {
     AUTO(received_release) struct received received = {0};
@@ -68,9 +78,23 @@ static tp_status take_assignment(struct crew *crew, const tp_target *const *targ
     if (status == TP_OK && assignment->n_takers == 0)
         return error_literal(TP_PROVIDER_FAILURE, "the supervisor assigned no seat");
     if (status == TP_OK)
+        status = check_pulling(&crew->station.pull, assignment);
+    if (status == TP_OK)
         status = crew_init(crew, assignment, &received.passed, target_lists);
     crew->station.has_limits = assignment->confinement != NULL;
     return status == TP_OK ? confine_worker(assignment) : status;
+}
+
+static void list_target(Control__Hello *hello, const char *name)
+{
+    size_t size = strlen(name) + 1;
+
+    if (!hello->targets.data || size > LONGEST_TARGET_LIST - hello->targets.len) {
+        hello->n_unlisted_targets++;
+        return;
+    }
+    memcpy(hello->targets.data + hello->targets.len, name, size);
+    hello->targets.len += size;
 }
 
 static tp_status say_hello(struct station *station)
@@ -80,17 +104,11 @@ static tp_status say_hello(struct station *station)
 
     hello.protocol = CONTROL_PROTOCOL;
     hello.targets.data = names;
-    for (const tp_target *const *list = station->target_lists; *list; list++) {
-        for (const tp_target *target = *list; target->name; target++) {
-            size_t size = strlen(target->name) + 1;
-            if (!names || size > LONGEST_TARGET_LIST - hello.targets.len) {
-                hello.n_unlisted_targets++;
-                continue;
-            }
-            memcpy(names + hello.targets.len, target->name, size);
-            hello.targets.len += size;
-        }
-    }
+    for (const tp_target *const *list = station->target_lists; *list; list++)
+        for (const tp_target *target = *list; target->name; target++)
+            list_target(&hello, target->name);
+    for (const char *const *name = station->pull.targets; name && *name; name++)
+        list_target(&hello, *name);
     return wire_send(&station->supervisor, CONTROL_FRAME(HELLO, hello, &hello), NULL);
 }
 
@@ -108,25 +126,74 @@ static tp_status report_for_duty(struct crew *crew)
     return status;
 }
 
-void worker_serve(const tp_target *const *target_lists)
+/* `pull` is NULL for workers that are called. */
+static void enlist(struct crew *crew, const tp_target *const *target_lists,
+                   const tp_pull_options *pull)
 {
-    struct crew crew = {0};
-
     /* Anybody could pose as its supervisor, and have its targets run with its privileges. */
     if (getauxval(AT_SECURE))
         worker_refuse("%s gains privileges when it starts (setuid, setgid or file capabilities), "
                       "so it cannot be a worker: put its targets in another program or a module",
                       program_invocation_name);
     prepare_process();
-    station_init(&crew.station, CONTROL_FD, NULL);
-    if (take_assignment(&crew, target_lists) != TP_OK || report_for_duty(&crew) != TP_OK)
+    station_init(&crew->station, CONTROL_FD, NULL);
+    if (pull)
+        crew->station.pull = *pull;
+    if (take_assignment(crew, target_lists) != TP_OK || report_for_duty(crew) != TP_OK)
         worker_refuse("%s", tp_last_error());
+}
+
+static tp_status disband(struct crew *crew)
+{
+    crew_join(crew);
+    tp_status status = tp_pool_close(crew->station.pool);
+    crew_deinit(crew);
+    return status;
+}
+
+void worker_serve(const tp_target *const *target_lists)
+{
+    struct crew crew = {0};
+
+    enlist(&crew, target_lists, NULL);
     hand_work(&crew.hands[0]);
-    crew_join(&crew);
-    if (tp_pool_close(crew.station.pool) != TP_OK)
+    if (disband(&crew) != TP_OK)
         (void)dprintf(STDERR_FILENO, "taskpool worker: %s\n", tp_last_error());
-    crew_deinit(&crew);
     exit(EXIT_SUCCESS);
+}
+
+tp_status tp_worker_open(const tp_pull_options *options, tp_worker **worker)
+{
+    tp_pull_options pull;
+    tp_status status =
+        worker ? pull_read_options(options, &pull) : error_null("the place for the worker");
+
+    if (status != TP_OK)
+        return status;
+    if (!worker_is_requested())
+        return error_literal(TP_PROVIDER_UNAVAILABLE, "this process was not started as a worker");
+    struct crew *crew = calloc(1, sizeof *crew);
+    if (!crew)
+        return error_no_memory();
+    pull.size = sizeof pull;
+    enlist(crew, no_target_lists, &pull);
+    *worker = &crew->hands[0].puller;
+    (*worker)->own_crew = crew;
+    return TP_OK;
+}
+
+tp_status tp_worker_close(tp_worker *worker)
+{
+    if (!worker)
+        return TP_OK;
+    if (!worker->own_crew)
+        return error_literal(TP_INVALID_ARGUMENT, "the worker is not from tp_worker_open");
+    if (!worker->is_over)
+        return error_literal(TP_WOULD_BLOCK, "the worker is still in service");
+
+    AUTO(free) struct crew *crew = worker->own_crew;
+    overflow_report_to(NULL);
+    return disband(crew);
 }
 
 /* The one thing that the library keeps for the whole process. */

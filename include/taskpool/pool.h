@@ -3,6 +3,7 @@
 #define TASKPOOL_POOL_H
 
 #include <taskpool/limits.h>
+#include <taskpool/pull.h>
 #include <taskpool/runtime.h>
 #include <taskpool/task.h>
 #include <taskpool/worker.h>
@@ -32,6 +33,7 @@ typedef struct tp_pool_options {
     const tp_target *targets;     /* for tp_pool_local, in place of those given to tp_worker_main */
     size_t tasks_per_worker;      /* 1; with more, up to TP_MAX_FIBERS, tasks are lightweight */
     const tp_limits *limits;      /* none; see tp_limits(3) */
+    const tp_pull_options *pull;  /* for tp_pool_local, in place of targets; see tp_pull(3) */
 } tp_pool_options;
 
 /* Workers that have only the built-in target "echo". A module's workers have it as well. */
