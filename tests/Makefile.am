@@ -13,9 +13,5 @@ include tests/system/named.am
 include tests/fault/chaos.am
 include tests/fault/exhaust.am
 include tests/system/pull.am
-else
-check-local:
-	@echo 'The tests need Check 0.15 or later.' >&2; exit 1
-endif
 include tests/bench/Makefile.am
 include tests/fuzz/Makefile.am
