@@ -46,11 +46,13 @@ static struct seat *end_of_seats(const tp_pool *pool, struct seat *first, uint32
 static bool is_held_by_the_living(const tp_pool *pool, uint64_t ticket,
                                   const struct casualty *casualty)
 {
-    for (const struct seat *seat = pool->seats; seat < pool_seats_end(pool); seat++)
+    for (const struct seat *seat = pool->seats; seat < pool_seats_end(pool); seat++) {
+        uint64_t held = holding_word(ticket, seat->taker);
         if (!is_dead(casualty, seat) && seat->taker != 0 &&
-            (atomic_load(lane_holding(&pool->lane, &seat->area, ticket, false)) == ticket ||
-             atomic_load(lane_holding(&pool->lane, &seat->area, ticket, true)) == ticket))
+            (atomic_load(lane_holding(&pool->lane, &seat->area, ticket, false)) == held ||
+             atomic_load(lane_holding(&pool->lane, &seat->area, ticket, true)) == held))
             return true;
+    }
     return false;
 }
 

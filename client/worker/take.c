@@ -19,7 +19,8 @@ static struct due post_on_board(const struct post *post, struct desk *desk, uint
         started_at = clock_now();
         atomic_store_explicit(&desk->started_at, started_at, memory_order_relaxed);
     }
-    atomic_store_explicit(take_holding(post, ticket), ticket, memory_order_relaxed);
+    atomic_store_explicit(take_holding(post, ticket), holding_word(ticket, post->taker),
+                          memory_order_relaxed);
     STEP("claim.held");
     atomic_store_explicit(&desk->state, ticket, memory_order_release);
     STEP("claim.posted");
@@ -83,6 +84,9 @@ static enum attempt try_to_take(const struct post *post, struct desk *desk, uint
         STEP("claim.lost");
         take_let_go(post, ticket);
         take_clear_desk(desk, ticket);
+        /* An audit may have passed over the task as ours: it sees us let go, or we see its word. */
+        fence_after_swap();
+        word = atomic_load(claim);
     }
     if (claim_is_of(word, lap, lane->n_seats) || atomic_load(&slot->lap) != lap)
         return PASSED;

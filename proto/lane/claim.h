@@ -37,6 +37,12 @@ static inline uint64_t claim_word(uint32_t lap, uint32_t taker)
     return (uint64_t)lap << 32 | taker;
 }
 
+/* What a worker shows for a ticket in its hands. What a dead one has left passes for nobody's. */
+static inline uint64_t holding_word(uint64_t ticket, uint32_t taker)
+{
+    return ticket + ((uint64_t)taker << 32);
+}
+
 static inline uint32_t claim_taker(uint64_t word)
 {
     return (uint32_t)word;

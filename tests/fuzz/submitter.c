@@ -124,7 +124,8 @@ static void take_task(struct worker *worker, struct entry *entry)
         !atomic_compare_exchange_strong(lane_claim(lane, ticket), &vacant,
                                         claim_word(lane_lap(lane, ticket), worker->post.taker)))
         return;
-    *lane_holding(lane, &worker->post.area, ticket, false) = ticket;
+    *lane_holding(lane, &worker->post.area, ticket, false) =
+        holding_word(ticket, worker->post.taker);
     entry->has_started = true;
     worker->task = entry;
 }
