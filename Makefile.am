@@ -44,6 +44,7 @@ include client/taskctl/admin/Makefile.am
 include client/taskctl/json/Makefile.am
 include daemon/Makefile.am
 include daemon/admin/Makefile.am
+include daemon/bridge/Makefile.am
 include daemon/config/Makefile.am
 include daemon/confine/Makefile.am
 include daemon/gateway/Makefile.am

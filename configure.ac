@@ -43,6 +43,14 @@ AS_IF([test "$with_seccomp" != no],
 AC_DEFINE_UNQUOTED([HAVE_SECCOMP], [$have_seccomp], [1 if sandboxes can be had, else 0.])
 AM_CONDITIONAL([HAVE_SECCOMP], [test "$have_seccomp" = 1])
 
+AC_ARG_WITH([nats], [AS_HELP_STRING([--without-nats], [leave out pools on other hosts])])
+AS_IF([test "$with_nats" != no],
+      [PKG_CHECK_MODULES([NATS], [libnats >= 3.4], [have_nats=1],
+                         [AC_MSG_ERROR([nats.c 3.4 is needed, or --without-nats])])],
+      [have_nats=0])
+AC_DEFINE_UNQUOTED([HAVE_NATS], [$have_nats], [1 if there is a bridge to other hosts, else 0.])
+AM_CONDITIONAL([HAVE_NATS], [test "$have_nats" = 1])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

@@ -110,6 +110,7 @@ libcore_la_SOURCES += \
 	client/worker/outbox.c client/worker/outbox.h \
 	client/worker/overflow.c client/worker/overflow.h \
 	client/worker/post.h \
+	client/worker/proxy.h \
 	client/worker/pull.c client/worker/pull.h \
 	client/worker/request.c client/worker/request.h \
 	client/worker/rota.c client/worker/rota.h \

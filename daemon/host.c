@@ -52,6 +52,7 @@ tp_status host_init(struct host *host, int kept, bool is_quiet)
 {
     *host = (struct host){0};
     list_init(&host->pools);
+    list_init(&host->exporters);
     history_init(&host->history);
     tp_status status = tidy_descriptors(kept);
     if (status != TP_OK)

@@ -18,6 +18,7 @@ struct host {
     struct reaper reaper;
     struct objects objects;
     struct list pools;
+    struct list exporters;
     void (*on_pool_gone)(void *subject);
     void *subject;
     struct history history;

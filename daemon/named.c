@@ -146,8 +146,14 @@ static tp_status add_workshop(struct pool *pool, struct workshop **made)
     Control__OpenPool order = *config->order;
     AUTO(descriptors_close) struct descriptors passed = {0};
     tp_status status = pass(&passed, config->directory);
+    ProtobufCBinaryData name = control_text(config->name);
 
     order.workers = pool->named->workers;
+    if (pool_config_is_remote(config)) {
+        order.path = control_text("taskpool-bridge");
+        order.arguments = &name;
+        order.n_arguments = 1;
+    }
     if (status == TP_OK && (order.kind == CONTROL__OPEN_POOL__KIND__PROGRAM ||
                             order.kind == CONTROL__OPEN_POOL__KIND__MODULE))
         status = pass(&passed, (const char *)order.path.data);
@@ -214,6 +220,8 @@ tp_status pool_resize(struct pool *pool, uint32_t workers)
     if (workers < 1 || workers > TP_MAX_WORKERS)
         return error_set(TP_INVALID_ARGUMENT, "a pool takes 1 to %d workers, not %u",
                          TP_MAX_WORKERS, workers);
+    if (pool_config_is_remote(pool->named->config) && workers != 1)
+        return error_literal(TP_INVALID_ARGUMENT, "a remote pool is resized on its hosts");
     pool->named->workers = workers;
     if (!workshop || (workshop->has_threads && workshop->workers != workers))
         return pool_restart(pool);

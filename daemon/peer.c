@@ -107,6 +107,8 @@ static tp_status obey(struct peer *peer, struct received *received)
 
     if (!peer->has_said_hello)
         return greet(peer, frame);
+    if (peer->is_bridge && frame->body_case != CONTROL__FRAME__BODY_ATTACH_POOL)
+        return error_literal(TP_WRONG_OWNER, "a bridge may only attach to an exported pool");
     if (peer->is_sandboxed && !holds_take_call(frame)) {
         error_point_at(
             "a sandboxed worker may only use shared objects: it opens no pool and runs no command");

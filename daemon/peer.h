@@ -17,8 +17,9 @@ struct peer {
     struct identity *identity; /* NULL for a worker */
     bool is_guest;             /* it opens no pool of its own */
     bool is_sandboxed;         /* a worker, which may only use shared objects */
-    struct user *user;         /* once the connection is charged to it */
-    uint64_t n_pools;          /* as charged, like the next two */
+    bool is_bridge;
+    struct user *user; /* once the connection is charged to it */
+    uint64_t n_pools;  /* as charged, like the next two */
     uint64_t n_workers;
     uint64_t n_passing;
 

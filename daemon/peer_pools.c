@@ -145,7 +145,8 @@ static tp_status attach(struct peer *peer, const Control__Frame *frame)
     if (!pool)
         return error_set(TP_PROVIDER_UNAVAILABLE, "the daemon has no pool named '%.*s'",
                          CONTROL_PRINT(name));
-    if (!is_granted(peer, pool))
+    if (!is_granted(peer, pool) ||
+        (peer->is_bridge && !pool_config_is_exported(pool->named->config)))
         return error_set(TP_WRONG_OWNER,
                          "the pool '%s' does not allow %s: see allow in taskpool.conf(5)",
                          pool->named->config->name, peer->user->name);

@@ -88,6 +88,19 @@ tp_status peers_admit_worker(struct peers *peers, int socket, struct user *user,
     return let_in(&peer, user, is_guest || is_sandboxed);
 }
 
+tp_status peers_admit_bridge(struct peers *peers, int socket, pid_t pid)
+{
+    AUTO(peer_free) struct peer *peer = NULL;
+    struct user *user;
+    tp_status status = peer_new(peers, socket, &peer);
+
+    if (status != TP_OK || (status = users_find(peers->host, geteuid(), &user)) != TP_OK)
+        return status;
+    peer->pid = pid;
+    peer->is_bridge = true;
+    return let_in(&peer, user, false);
+}
+
 void peers_review_access(struct peers *peers)
 {
     list_for_each (struct peer, peer, &peers->list, link) {
@@ -126,7 +139,8 @@ bool peers_have_tasks(const struct peers *peers)
 
 void peers_end_if_done(struct peers *peers)
 {
-    if (peers->is_ending && list_is_empty(&peers->list) && list_is_empty(&peers->host->pools))
+    if (peers->is_ending && list_is_empty(&peers->list) && list_is_empty(&peers->host->pools) &&
+        list_is_empty(&peers->host->exporters))
         (void)event_base_loopbreak(peers->host->base);
 }
 

@@ -23,6 +23,9 @@ tp_status peers_admit(struct peers *peers, int socket);
 tp_status peers_admit_worker(struct peers *peers, int socket, struct user *user, bool is_guest,
                              bool is_sandboxed);
 
+/* The same for an exporting bridge, which may only attach to exported pools. */
+tp_status peers_admit_bridge(struct peers *peers, int socket, pid_t pid);
+
 /* Drops the guests that the configuration no longer allows. */
 void peers_review_access(struct peers *peers);
 

@@ -10,6 +10,7 @@
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 #include "proto/base/helper.h"
+#include "proto/bridge/bulletin.h"
 
 /* A list ended by NULL, in one allocation with its texts. */
 static char **new_texts(const char *first, const ProtobufCBinaryData *rest, size_t n_rest)
@@ -53,19 +54,28 @@ static char **new_environment(const Control__OpenPool *order)
     return environment;
 }
 
-static tp_status use_own_worker(struct program *program, const char *mode)
+static tp_status find_helper(const char *name, char path[PATH_MAX])
+{
+    return helper_find(name, "../libexec/taskpool", PKGLIBEXECDIR, path);
+}
+
+static tp_status use_helper(struct program *program, const char *name, ProtobufCBinaryData argument)
 {
     char path[PATH_MAX];
-    ProtobufCBinaryData argument = control_text(mode);
-    tp_status status = helper_find("taskpool-worker", "../libexec/taskpool", PKGLIBEXECDIR, path);
+    tp_status status = find_helper(name, path);
 
     if (status != TP_OK)
         return status;
     program->executable = open(path, O_PATH | O_CLOEXEC);
     if (program->executable < 0)
         return error_system(TP_PROVIDER_UNAVAILABLE, "cannot open %s", path);
-    program->arguments = new_texts("taskpool-worker", &argument, argument.len > 0);
+    program->arguments = new_texts(name, &argument, argument.len > 0);
     return TP_OK;
+}
+
+static tp_status use_own_worker(struct program *program, const char *mode)
+{
+    return use_helper(program, "taskpool-worker", control_text(mode));
 }
 
 static tp_status choose_executable(struct program *program, const Control__OpenPool *order,
@@ -84,6 +94,8 @@ static tp_status choose_executable(struct program *program, const Control__OpenP
         return use_own_worker(program, "");
     case CONTROL__OPEN_POOL__KIND__COMMANDS:
         return use_own_worker(program, "commands");
+    case CONTROL__OPEN_POOL__KIND__REMOTE:
+        return use_helper(program, "taskpool-bridge", order->arguments[0]);
     default:
         return error_set(TP_INVALID_CONFIGURATION, "there is no kind of pool %d", order->kind);
     }
@@ -171,6 +183,7 @@ static bool connect_descriptors(const struct program *program, const struct plum
     return dup2(plumbing->output, STDOUT_FILENO) >= 0 &&
            dup2(plumbing->errors, STDERR_FILENO) >= 0 && dup2(plumbing->control, CONTROL_FD) >= 0 &&
            (program->module < 0 || dup2(program->module, WORKER_MODULE_FD) >= 0) &&
+           (plumbing->bulletin < 0 || dup2(plumbing->bulletin, BULLETIN_FD) >= 0) &&
            (ruleset < 0 || dup2(ruleset, WORKER_RULESET_FD) >= 0);
 }
 
@@ -248,4 +261,23 @@ tp_status program_start(const struct program *program, const struct plumbing *pl
     errno = error;
     return error_system(TP_PROVIDER_UNAVAILABLE, "cannot %s %s",
                         failed_step ? failed_step : "start a process for", program->name);
+}
+
+tp_status program_start_helper(char **arguments, const struct identity *user,
+                               const struct plumbing *plumbing, const struct rlimit *open_files,
+                               pid_t *pid)
+{
+    char path[PATH_MAX];
+    const struct program program = {.name = path,
+                                    .arguments = arguments,
+                                    .environment = environ,
+                                    .executable = -1,
+                                    .module = -1,
+                                    .directory = -1,
+                                    .umask = S_IWGRP | S_IWOTH,
+                                    .user = user,
+                                    .confinement = {.ruleset = -1}};
+    tp_status status = find_helper(arguments[0], path);
+
+    return status == TP_OK ? program_start(&program, plumbing, open_files, pid) : status;
 }

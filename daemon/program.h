@@ -27,6 +27,7 @@ struct plumbing {
     int output;
     int errors;
     int control;
+    int bulletin; /* a bridge's; else -1 */
 };
 
 /* Takes what it needs of `passed`. Call program_deinit even if it fails. */
@@ -37,3 +38,8 @@ void program_deinit(struct program *program);
 /* `open_files` is the limit that the supervisor had before it raised its own. */
 tp_status program_start(const struct program *program, const struct plumbing *plumbing,
                         const struct rlimit *open_files, pid_t *pid);
+
+/* The same for the program of ours that `arguments` names first. It gets our environment. */
+tp_status program_start_helper(char **arguments, const struct identity *user,
+                               const struct plumbing *plumbing, const struct rlimit *open_files,
+                               pid_t *pid);

@@ -45,6 +45,7 @@ static void forget_worker(struct seat *seat)
     seat->idle_since = NEVER;
     wire_deinit(&seat->wire);
     vigil_deinit(&seat->vigil);
+    minder_deinit(&seat->minder);
     output_reset(&seat->output);
     output_reset(&seat->errors);
     free(STEAL(seat->start_failure));
@@ -95,6 +96,7 @@ static void end_worker(struct seat *seat, int signal, int exit_status)
     plan_successor(seat);
     pool_on_ended(seat, &report);
     STEP("death.told");
+    seat->n_ends++;
     seat->taker = taker_successor(seat->taker);
     forget_worker(seat);
 }
@@ -298,8 +300,12 @@ static tp_status start_worker(struct seat *seat)
     AUTO(close) int control = ends[1];
     AUTO(close) int output = -1;
     AUTO(close) int errors = -1;
+    AUTO(close) int bulletin = -1;
 
     status = send_assignment(seat);
+    if (status == TP_OK && workshop_is_remote(seat->workshop))
+        status = minder_init(&seat->minder, host, seat->workshop->config->bridge, &seat->child,
+                             &bulletin);
     if (status == TP_OK)
         status = output_open(&seat->output, host->base, &output);
     if (status == TP_OK)
@@ -307,9 +313,9 @@ static tp_status start_worker(struct seat *seat)
     if (status == TP_OK)
         status = loop_watch(host->base, ends[0], EV_READ, on_readable, seat, &seat->readable);
     if (status == TP_OK)
-        status =
-            program_start(&seat->workshop->program, &(struct plumbing){output, errors, control},
-                          &host->open_files, &seat->pid);
+        status = program_start(&seat->workshop->program,
+                               &(struct plumbing){output, errors, control, bulletin},
+                               &host->open_files, &seat->pid);
     output_name(&seat->output, seat->pid, "stdout");
     output_name(&seat->errors, seat->pid, "stderr");
     return status == TP_OK ? reaper_adopt(&host->reaper, &seat->child, seat->pid) : status;

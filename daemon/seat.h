@@ -11,6 +11,7 @@
  * A worker's end leads to WAITING, DORMANT or VACANT. */
 #pragma once
 
+#include "daemon/bridge/minder.h"
 #include "daemon/confine/meter.h"
 #include "daemon/output.h"
 #include "daemon/workshop.h"
@@ -32,6 +33,7 @@ struct seat {
     uint32_t n_takers;
     struct event *timer;
     unsigned n_failures; /* to start, in a row */
+    uint64_t n_ends;
     int64_t retry_at;
     int64_t retired_at; /* or NEVER */
     bool has_opened;
@@ -56,6 +58,7 @@ struct seat {
     struct event *readable;
     struct vigil vigil;
     struct meter meter;
+    struct minder minder;  /* of a remote pool's */
     struct totals counted; /* of what its boards say, so far */
     struct output output;
     struct output errors;

@@ -6,6 +6,7 @@
 
 #include "proto/base/cleanup.h"
 
+#include "daemon/bridge/exporter.h"
 #include "daemon/named.h"
 
 enum {
@@ -33,8 +34,10 @@ static void apply_config(struct supervisor *supervisor)
     host->objects.budget = (struct budget){.is_known = memory != CONFIG_UNSET, .bytes = memory};
     /* What a private supervisor's workers print is its program's own output. */
     host->log.output_rate = settings->is_private ? 0 : host->config->log_rate;
-    if (!supervisor->peers.is_draining)
+    if (!supervisor->peers.is_draining) {
         named_apply(&supervisor->peers);
+        exporters_apply(&supervisor->peers);
+    }
     peers_review_access(&supervisor->peers);
 }
 
@@ -116,6 +119,7 @@ void supervisor_shut_down(struct supervisor *supervisor, const char *occasion)
         return;
     listener_close(&supervisor->listener);
     peers_drain(&supervisor->peers);
+    exporters_dismiss(&supervisor->host);
     log_own(&supervisor->host.log, LOG_NOTICE, "shutting down on %s; tasks have %.15g s to end",
             occasion, (double)drain_ms / 1000);
     manager_notify(&supervisor->manager,

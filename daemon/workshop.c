@@ -25,6 +25,9 @@ tp_status workshop_new(struct pool *pool, const Control__OpenPool *order,
                        struct descriptors *passed, struct pool_config *config,
                        struct workshop **made)
 {
+    if (order->kind == CONTROL__OPEN_POOL__KIND__REMOTE && !config)
+        return error_literal(TP_INVALID_CONFIGURATION,
+                             "only a daemon's configuration has remote pools");
     AUTO(workshop_free) struct workshop *workshop = malloc(sizeof *workshop);
 
     if (!workshop)
@@ -41,6 +44,8 @@ tp_status workshop_new(struct pool *pool, const Control__OpenPool *order,
         .grace_ms = (int64_t)order->grace_ms,
         .start_timeout_ms = (int64_t)order->start_timeout_ms,
     };
+    if (workshop_is_remote(workshop))
+        workshop->run_limit_ms = RUN_LIMIT_ELSEWHERE;
     list_init(&workshop->seats);
     list_append(&pool->workshops, &workshop->link);
     tp_status status = program_init(&workshop->program, order, passed);

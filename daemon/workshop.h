@@ -26,6 +26,11 @@ struct workshop {
     bool is_leaving;
 };
 
+static inline bool workshop_is_remote(const struct workshop *workshop)
+{
+    return workshop->kind == CONTROL__OPEN_POOL__KIND__REMOTE;
+}
+
 /* It has no seats yet. `config` may be NULL. */
 tp_status workshop_new(struct pool *pool, const Control__OpenPool *order,
                        struct descriptors *passed, struct pool_config *config,

@@ -15,6 +15,7 @@ enum {
 static const struct provider_type types[] = {
     {TP_PROVIDER_LOCAL, COMMON, &task_backend},
     {TP_PROVIDER_PROCESS, COMMON | TP_CAN_ISOLATE_TASKS, &task_backend},
+    {TP_PROVIDER_REMOTE, COMMON | TP_CAN_ISOLATE_TASKS | TP_CAN_REACH_HOSTS, &task_backend},
     {TP_PROVIDER_ENDPOINT, COMMON | TP_CAN_STREAM | TP_CAN_MOVE_BYTES | TP_CAN_BE_CHILD_STDIO,
      &endpoint_backend},
 };
@@ -36,7 +37,7 @@ static tp_status choose_type(int64_t number, int64_t required, const struct prov
     }
     bool is_reserved = number > 0 && number < FIRST_EXTENSION_TYPE;
     return error_set(is_reserved ? TP_PROVIDER_UNAVAILABLE : TP_INVALID_PROVIDER,
-                     "there is no provider of type %" PRId64 ": the types are 1, 2 and 4", number);
+                     "there is no provider of type %" PRId64 ": the types are 1 to 4", number);
 }
 
 static tp_status enrol(tp_provider *provider)

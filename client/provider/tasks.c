@@ -1,11 +1,13 @@
-/* Provider types 1 and 2: a scope, on a pool of its own or on another provider's. */
+/* Provider types 1 to 3: a scope, on a pool of its own or on another provider's. */
 #include "client/provider/envelope.h"
 #include "client/provider/provider.h"
 #include "client/provider/record.h"
 #include "client/task/await.h"
+#include "proto/base/cleanup.h"
 
 #define LOCAL_POOL CREXX_SCHEMA("local-task-pool")
 #define PROCESS_POOL CREXX_SCHEMA("process-task-pool")
+#define NAMED_POOL "taskpool.named-pool"
 #define SCOPE CREXX_SCHEMA("task-scope")
 
 enum {
@@ -40,11 +42,42 @@ static tp_status open_pool(tp_provider *provider, const tp_value *configuration,
         return error_set(TP_RESOURCE_EXHAUSTED, "a pool has at most %d workers, not %u",
                          TP_MAX_WORKERS, workers);
 
-    status = (is_local ? tp_pool_local : tp_pool_process)(provider->runtime, workers, admission,
-                                                          options, &provider->pool);
-    if (status != TP_OK)
+    return (is_local ? tp_pool_local : tp_pool_process)(provider->runtime, workers, admission,
+                                                        options, &provider->pool);
+}
+
+static tp_status attach_pool(tp_provider *provider, const tp_value *configuration,
+                             const tp_pool_options *options)
+{
+    static const struct record_rule rule = {NAMED_POOL, {{.name = "name", .kind = TP_KIND_STRING}}};
+    struct field fields[MOST_FIELDS];
+    const char *text;
+    size_t size;
+
+    if (!schema_is(configuration, NAMED_POOL))
+        return schema_refuse(configuration, "\"" NAMED_POOL "\" or \"" SCOPE "\"");
+    if (options)
+        return error_literal(TP_INVALID_ARGUMENT,
+                             "a named pool takes no options: its daemon has them");
+    tp_status status = record_read(configuration, &rule, fields);
+    if (status != TP_OK || (status = tp_value_as_string(fields[0].value, &text, &size)) != TP_OK)
         return status;
-    if ((status = tp_scope_collectall(provider->pool, TP_FOREVER, &provider->scope)) != TP_OK)
+    if (memchr(text, '\0', size))
+        return error_literal(TP_INVALID_CONFIGURATION,
+                             NAMED_POOL ": the field \"name\" holds a NUL");
+    AUTO(free) char *name = strndup(text, size);
+    return name ? blame_record(tp_pool_attach(provider->runtime, name, &provider->pool))
+                : error_no_memory();
+}
+
+static tp_status open_pool_with_scope(tp_provider *provider, const tp_value *configuration,
+                                      const tp_pool_options *options)
+{
+    bool is_named = provider->type->number == TP_PROVIDER_REMOTE;
+    tp_status status = (is_named ? attach_pool : open_pool)(provider, configuration, options);
+
+    if (status == TP_OK &&
+        (status = tp_scope_collectall(provider->pool, TP_FOREVER, &provider->scope)) != TP_OK)
         tp_pool_close(provider->pool);
     return status;
 }
@@ -99,7 +132,7 @@ static tp_status open_tasks(tp_provider *provider, const tp_value *configuration
                             const tp_pool_options *options)
 {
     if (!schema_is(configuration, SCOPE))
-        return open_pool(provider, configuration, options);
+        return open_pool_with_scope(provider, configuration, options);
     if (options)
         return error_literal(TP_INVALID_ARGUMENT, "a scope takes no options: its pool has them");
     return open_scope(provider, configuration);

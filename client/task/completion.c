@@ -37,6 +37,8 @@ static const struct verdict {
     [CAUSE_REFUSED] = {"refused", TP_REJECTED, 0, "the task was refused"},
     [CAUSE_SUPERVISOR_LOST] = {"supervisor_lost", TP_LOST, TP_CODE_LOST, "the supervisor was lost"},
     [CAUSE_NO_WORKERS] = {"no_workers", TP_LOST, TP_CODE_LOST, "no worker will start"},
+    [CAUSE_NO_HOSTS] = {"no_hosts", TP_LOST, TP_CODE_LOST, "no host would take the task"},
+    [CAUSE_HOST_LOST] = {"host_lost", TP_LOST, TP_CODE_LOST, "the task's host was lost"},
     [CAUSE_CRASHED] = {"crashed", TP_OUTCOME_UNKNOWN, TP_CODE_LOST, "the task's worker crashed"},
     [CAUSE_OVERFLOWED] = {"stack_overflow", TP_OUTCOME_UNKNOWN, TP_CODE_LOST,
                           "the task overflowed its stack"},
@@ -68,7 +70,7 @@ static char *new_message(const struct verdict *verdict, const struct ending *end
 
     if (ending->reason && ending->reason->tag == TP_KIND_STRING)
         (void)tp_value_as_string(ending->reason, &reason, &reason_size);
-    if (ending->stop != STOP_NONE)
+    if (ending->stop != STOP_NONE && ending->stop != ending->explained_stop)
         (void)snprintf(text, sizeof text, "%s%s%.*s%s%s%s", verdict->sentence,
                        reason_size ? ": " : "", (int)reason_size, reason, stop_sequel(ending),
                        *explanation ? "; " : "", explanation);
@@ -107,6 +109,11 @@ static tp_value *new_details(const struct verdict *verdict, const struct ending 
     tp_builder_field(builder, "cause");
     tp_builder_string(builder, verdict->name, TP_TERMINATED);
     add_integer(builder, "exitStatus", ending->exited, ending->exit_status);
+    if (ending->host && *ending->host) {
+        tp_builder_field(builder, "host");
+        tp_builder_string(builder, text,
+                          utf8_repair(text, sizeof text, ending->host, strlen(ending->host)));
+    }
     add_integer(builder, "pid", ending->pid != 0, ending->pid);
     add_value(builder, "reason", with_given_values ? ending->reason : NULL);
     add_integer(builder, "signal", ending->signal != 0, ending->signal);
@@ -130,7 +137,8 @@ void completion_describe(tp_completion *completion, const struct ending *ending)
         &verdicts[ending->stop != STOP_NONE ? (enum cause)ending->stop : ending->cause];
     tp_state state = verdict->state;
 
-    completion->error_code = ending->refusal != TP_OK ? (int)ending->refusal : verdict->code;
+    completion->error_code =
+        verdict == &verdicts[CAUSE_REFUSED] ? (int)ending->refusal : verdict->code;
     if (state == TP_LOST && ending->started)
         state = TP_OUTCOME_UNKNOWN;
     if (ending->killed && state != TP_STATE_CLOSED) {
@@ -143,6 +151,61 @@ void completion_describe(tp_completion *completion, const struct ending *ending)
     if (!completion->details)
         completion->details = new_details(verdict, ending, false);
     atomic_store_explicit(&completion->state, state, memory_order_release);
+}
+
+static const tp_value *field_of(const tp_value *details, const char *name)
+{
+    const tp_value *field;
+
+    return tp_value_field(details, name, &field) == TP_OK ? field : NULL;
+}
+
+static int integer_of(const tp_value *details, const char *name)
+{
+    int64_t number = 0;
+
+    (void)tp_value_as_integer(field_of(details, name), &number);
+    return (int)number;
+}
+
+/* Without details, the first cause that gives the state. */
+static enum cause cause_of(tp_state state, const tp_value *details)
+{
+    enum cause found = CAUSE_NONE;
+    const char *name = "";
+    size_t size = 0;
+
+    (void)tp_value_as_string(field_of(details, "cause"), &name, &size);
+    for (enum cause cause = CAUSE_COUNT - 1; cause != CAUSE_NONE; cause--) {
+        if (strlen(verdicts[cause].name) == size && memcmp(verdicts[cause].name, name, size) == 0)
+            return cause;
+        found = verdicts[cause].state == state ? cause : found;
+    }
+    return found != CAUSE_NONE ? found : CAUSE_CORRUPTED;
+}
+
+struct ending completion_recover_ending(tp_state state, int error_code, const char *message,
+                                        const tp_value *details)
+{
+    enum cause cause = cause_of(state, details);
+    enum stop stop = cause < CAUSE_FAILED ? (enum stop)cause : STOP_NONE;
+    struct ending ending = {.stop = stop,
+                            .explained_stop = stop,
+                            .cause = cause,
+                            .refusal = (tp_status)error_code,
+                            .started = state != TP_REJECTED && state != TP_LOST,
+                            .killed = state == TP_KILLED,
+                            .exited = field_of(details, "exitStatus") != NULL,
+                            .exit_status = integer_of(details, "exitStatus"),
+                            .signal = integer_of(details, "signal"),
+                            .pid = integer_of(details, "pid"),
+                            .explanation = message,
+                            .reason = field_of(details, "reason"),
+                            .task_details = field_of(details, "task")};
+
+    (void)tp_value_as_boolean(field_of(details, "started"), &ending.started);
+    (void)tp_value_as_string(field_of(details, "stderr"), &ending.stderr_tail, &ending.stderr_size);
+    return ending;
 }
 
 const char *tp_state_name(tp_state state)

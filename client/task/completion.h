@@ -17,6 +17,8 @@ enum cause {
     CAUSE_REFUSED,
     CAUSE_SUPERVISOR_LOST,
     CAUSE_NO_WORKERS,
+    CAUSE_NO_HOSTS,
+    CAUSE_HOST_LOST,
     CAUSE_CRASHED,
     CAUSE_OVERFLOWED,
     CAUSE_EXITED,
@@ -37,7 +39,9 @@ struct ending {
     int exit_status;
     int signal;
     int pid;
-    const char *explanation; /* any bytes, like the stderr */
+    const char *explanation;  /* any bytes, like the stderr */
+    enum stop explained_stop; /* for which the explanation is the whole message */
+    const char *host;
     const char *stderr_tail;
     size_t stderr_size;
     const tp_value *reason;
@@ -56,3 +60,7 @@ extern const tp_completion completion_none;
 
 /* Without memory the message is the name of the state, and there are no details. */
 void completion_describe(tp_completion *completion, const struct ending *ending);
+
+/* The reverse, for a completion that may have come from anywhere. It borrows from its arguments. */
+struct ending completion_recover_ending(tp_state state, int error_code, const char *message,
+                                        const tp_value *details);

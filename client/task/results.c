@@ -56,8 +56,9 @@ static enum cause copy_failure(const struct seat *seat, struct copy *copy,
         return CAUSE_CORRUPTED;
     copy->sum += copy_and_sum(failure, seat->area.arena + offset, sizeof *failure);
     failure->message[TP_MAX_MESSAGE_SIZE] = '\0';
+    failure->host[sizeof failure->host - 1] = '\0';
     offset += sizeof *failure;
-    if (failure->details_size > TP_MAX_DETAILS_SIZE ||
+    if (failure->details_size > LARGEST_DETAILS ||
         !result_fits_arena(offset, failure->details_size))
         return CAUSE_CORRUPTED;
     *details = malloc(failure->details_size + 1);
@@ -94,6 +95,27 @@ COLD static void settle_unreadable(tp_pool *pool, const struct seat *seat, tp_ta
     task_settle(pool, task, seat->taker, &ending);
 }
 
+static struct ending ending_of(const struct result_header *header,
+                               const struct result_failure *failure, const tp_value *details)
+{
+    if (failure->relayed_state != TP_STATE_NONE) {
+        struct ending ending = completion_recover_ending(
+            failure->relayed_state, failure->relayed_code, failure->message, details);
+        ending.stop = header->stop != STOP_NONE ? header->stop : ending.stop;
+        ending.host = failure->host;
+        return ending;
+    }
+    return (struct ending){.stop = header->stop,
+                           .cause = cause_of[header->outcome],
+                           .started = failure->started != 0,
+                           .exited = failure->exit_status >= 0,
+                           .exit_status = failure->exit_status,
+                           .signal = failure->signal,
+                           .pid = failure->pid,
+                           .explanation = failure->message,
+                           .task_details = details->tag != TP_KIND_NULL ? details : NULL};
+}
+
 COLD static enum cause settle_unsuccessful(tp_pool *pool, const struct seat *seat, tp_task *task,
                                            struct copy *copy)
 {
@@ -113,16 +135,8 @@ COLD static enum cause settle_unsuccessful(tp_pool *pool, const struct seat *sea
         return trouble;
 
     (void)value_view(&details, failure.details_tag, payload, failure.details_size);
-    task_settle(pool, task, seat->taker,
-                &(struct ending){.stop = header->stop,
-                                 .cause = cause_of[header->outcome],
-                                 .started = failure.started != 0,
-                                 .exited = failure.exit_status >= 0,
-                                 .exit_status = failure.exit_status,
-                                 .signal = failure.signal,
-                                 .pid = failure.pid,
-                                 .explanation = failure.message,
-                                 .task_details = details.tag != TP_KIND_NULL ? &details : NULL});
+    struct ending ending = ending_of(header, &failure, &details);
+    task_settle(pool, task, seat->taker, &ending);
     value_view_release(&details);
     return CAUSE_NONE;
 }

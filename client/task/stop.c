@@ -16,7 +16,7 @@ tp_status stop_check_reason(const tp_value *reason)
     return TP_OK;
 }
 
-static bool withdraw(tp_pool *pool, tp_task *task, const struct ending *ending)
+bool stop_withdraw(tp_pool *pool, tp_task *task, const struct ending *ending)
 {
     if (!requests_withdraw(pool, task))
         return false;
@@ -42,14 +42,14 @@ static void ask_to_stop(tp_pool *pool, tp_task *task, const struct stop_order *o
 
 void stop_task(tp_pool *pool, tp_task *task, const struct stop_order *order)
 {
-    if (!withdraw(pool, task, &(struct ending){.stop = order->stop, .reason = order->reason}))
+    if (!stop_withdraw(pool, task, &(struct ending){.stop = order->stop, .reason = order->reason}))
         ask_to_stop(pool, task, order);
 }
 
 void stop_withdraw_queued(tp_scope *scope, const struct ending *ending)
 {
     list_for_each (tp_task, task, &scope->unfinished, queue_link)
-        (void)withdraw(scope->pool, task, ending);
+        (void)stop_withdraw(scope->pool, task, ending);
 }
 
 void stop_scope(tp_scope *scope, const struct stop_order *order)

@@ -23,6 +23,9 @@ void stop_scope(tp_scope *scope, const struct stop_order *order);
 
 void stop_tripped_scopes(tp_pool *pool);
 
+/* Settles an unfinished task with `ending`, if it is still queued. */
+bool stop_withdraw(tp_pool *pool, tp_task *task, const struct ending *ending);
+
 /* Settles the scope's queued tasks with `ending`. */
 void stop_withdraw_queued(tp_scope *scope, const struct ending *ending);
 

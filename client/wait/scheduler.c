@@ -134,6 +134,13 @@ void fiber_yield(struct fiber *fiber)
     (void)fiber_switch(fiber, next);
 }
 
+void scheduler_rouse(struct scheduler *scheduler)
+{
+    /* Pairs with the sleeper's fence between raising its flag and its last look. */
+    if (atomic_load(&scheduler->is_asleep) && atomic_exchange(&scheduler->is_asleep, false))
+        bell_ring(scheduler->bell, scheduler->bell_bits);
+}
+
 void fiber_unpark(struct fiber *fiber)
 {
     struct scheduler *scheduler = fiber->scheduler;
@@ -148,9 +155,7 @@ void fiber_unpark(struct fiber *fiber)
     do
         fiber->next_mailed = newest;
     while (!atomic_compare_exchange_weak(&scheduler->mailed, &newest, fiber));
-    /* Pairs with the sleeper's fence between raising its flag and its last look. */
-    if (atomic_load(&scheduler->is_asleep) && atomic_exchange(&scheduler->is_asleep, false))
-        bell_ring(scheduler->bell, scheduler->bell_bits);
+    scheduler_rouse(scheduler);
 }
 
 void fiber_hasten(struct fiber *fiber)

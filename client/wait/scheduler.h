@@ -52,6 +52,9 @@ static inline bool scheduler_is_wanted(struct scheduler *scheduler)
     return !list_is_empty(&scheduler->runnable) || scheduler_has_news(scheduler);
 }
 
+/* From any thread, after a sequentially consistent write that gives it news. */
+void scheduler_rouse(struct scheduler *scheduler);
+
 /* For the running fiber. A park may end for no reason, and gives TP_OK. */
 tp_status fiber_park(struct fiber *fiber, int64_t deadline);
 void fiber_yield(struct fiber *fiber);

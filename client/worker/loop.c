@@ -5,6 +5,7 @@
 
 #include "client/wait/current.h"
 #include "client/worker/confine.h"
+#include "client/worker/proxy.h"
 #include "client/worker/run.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/step.h"
@@ -46,16 +47,25 @@ static void reap_orphans(struct loop *loop)
         continue;
 }
 
-static bool can_take(struct loop *loop)
+static bool has_queue(struct loop *loop)
 {
     return rota_has_work(&loop->rota) && !is_full(loop);
+}
+
+static bool can_take(struct loop *loop)
+{
+    const struct proxy *proxy = loop->chair.station->proxy;
+
+    return has_queue(loop) && (!proxy || proxy->has_room());
 }
 
 static bool is_wanted_at_home(struct scheduler *scheduler)
 {
     struct loop *loop = container_of(scheduler, struct loop, juggler.scheduler);
+    const struct proxy *proxy = loop->chair.station->proxy;
 
-    return juggler_has_news(&loop->juggler) || can_take(loop);
+    return juggler_has_news(&loop->juggler) || can_take(loop) ||
+           (proxy && proxy->has_news(has_queue(loop)));
 }
 
 static bool has_work(void *subject)
@@ -148,7 +158,8 @@ static void rest(struct loop *loop)
         loop->tidy_at = clock_now() + ARENA_QUIET_TIME;
         rota_plan_tidy(&loop->rota);
     }
-    if (await_work(loop, loop->tidy_at))
+    if (await_work(loop, clock_earlier(loop->tidy_at, loop->proxy_alarm)) ||
+        !clock_has_passed(loop->tidy_at))
         return;
     loop->tidy_at = NEVER;
     request_trim(&loop->context.request);
@@ -215,7 +226,7 @@ ALWAYS_INLINE void serve(struct loop *loop, tp_context *context, bool is_on_fibe
     for (struct berth *berth; (berth = take_task(loop, context, is_on_fiber, roughly_now));) {
         run_task(context, &loop->targets, &roughly_now);
         leave_task(loop, context, berth, is_on_fiber);
-        if (is_on_fiber && has_other_tasks(loop))
+        if (is_on_fiber && (has_other_tasks(loop) || loop->chair.station->proxy))
             return;
     }
 }
@@ -223,6 +234,17 @@ ALWAYS_INLINE void serve(struct loop *loop, tp_context *context, bool is_on_fibe
 static void serve_on_fiber(struct juggler *juggler, tp_context *context)
 {
     serve(container_of(juggler, struct loop, juggler), context, true);
+}
+
+/* True unless that has left a task that can go on. */
+static bool attend_proxy(struct loop *loop, bool is_idle)
+{
+    const struct proxy *proxy = loop->chair.station->proxy;
+
+    if (proxy &&
+        (is_idle || proxy->has_news(has_queue(loop)) || clock_roughly() >= loop->proxy_alarm))
+        loop->proxy_alarm = proxy->attend(has_queue(loop));
+    return list_is_empty(&loop->juggler.scheduler.runnable);
 }
 
 /* New tasks and those that can go on take turns, so that neither starves. */
@@ -233,13 +255,13 @@ static void juggle(struct loop *loop)
 
     juggler_begin(juggler);
     for (juggler_attend(juggler); !juggler_is_done(juggler); juggler_attend(juggler)) {
-        bool can_go_on = !list_is_empty(&juggler->scheduler.runnable);
+        bool can_go_on = !attend_proxy(loop, false);
         has_just_taken = !(has_just_taken && can_go_on) && can_take(loop);
         if (has_just_taken)
             juggler_start_runner(juggler);
         else if (can_go_on)
             scheduler_run(&juggler->scheduler, NULL);
-        else
+        else if (attend_proxy(loop, true))
             rest(loop);
     }
     juggler_end(juggler);
@@ -306,7 +328,8 @@ void loop_end_pulled(struct loop *loop, enum outcome outcome, int64_t *roughly_n
 
 tp_status loop_init(struct loop *loop, struct chair chair)
 {
-    *loop = (struct loop){.chair = chair, .tidy_at = NEVER, .habit = {.waits_are_long = true}};
+    *loop = (struct loop){
+        .chair = chair, .tidy_at = NEVER, .proxy_alarm = NEVER, .habit = {.waits_are_long = true}};
     context_init(&loop->context, &chair.board->desks[0]);
     tp_status status = rota_init(&loop->rota, &loop->chair);
     if (status == TP_OK)

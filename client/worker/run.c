@@ -1,6 +1,7 @@
 #include "client/worker/run.h"
 
 #include "client/worker/juggler.h"
+#include "client/worker/proxy.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 #include "proto/base/sanitizer.h"
@@ -68,8 +69,10 @@ static enum outcome perform(tp_context *context, struct targets *targets, tp_val
         return fail_before_start(context, OUTCOME_FAILED, status);
 
     const tp_target *target = targets_find(targets, request->name, request->name_size);
-    if (!target)
-        return fail_for_no_target(context);
+    if (!target) {
+        const struct proxy *proxy = context->post->station->proxy;
+        return proxy ? proxy->perform(context) : fail_for_no_target(context);
+    }
 
     if (target->create || request->arguments.tag != TP_KIND_NULL) {
         status = targets_instance(targets, target, context, &request->arguments);

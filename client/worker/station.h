@@ -49,7 +49,8 @@ struct station {
     tp_pool *pool;                /* likewise, for its tasks' children */
     void (*relay)(tp_pool *pool); /* in a local pool, does at once what MAIL_RELAY asks for */
     const tp_target *const *target_lists;
-    tp_pull_options pull; /* of size 0 where the workers are called */
+    const struct proxy *proxy; /* or NULL */
+    tp_pull_options pull;      /* of size 0 where the workers are called */
 };
 
 /* One worker's place there. */

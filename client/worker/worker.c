@@ -12,6 +12,7 @@
 #include "client/worker/confine.h"
 #include "client/worker/crew.h"
 #include "client/worker/overflow.h"
+#include "client/worker/proxy.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 #include "proto/base/step.h"
@@ -160,6 +161,16 @@ void worker_serve(const tp_target *const *target_lists)
     if (disband(&crew) != TP_OK)
         (void)dprintf(STDERR_FILENO, "taskpool worker: %s\n", tp_last_error());
     exit(EXIT_SUCCESS);
+}
+
+void worker_serve_as(const struct proxy *proxy)
+{
+    static struct crew crew;
+
+    enlist(&crew, no_target_lists, NULL);
+    crew.station.proxy = proxy;
+    proxy->begin(&crew.hands[0].loop.juggler.scheduler);
+    hand_work(&crew.hands[0]);
 }
 
 tp_status tp_worker_open(const tp_pull_options *options, tp_worker **worker)

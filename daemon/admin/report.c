@@ -6,12 +6,15 @@
 #include <taskpool/admin.h>
 #include <taskpool/pool.h>
 
+#include "daemon/admin/links.h"
 #include "daemon/admin/stalls.h"
 #include "proto/base/budget.h"
 
 /* What each list may take of a frame, in KiB. That is some 14,000 tasks and 4,000 clients. */
 enum {
-    POOLS_BUDGET = 1024,
+    POOLS_BUDGET = 512,
+    LINKS_BUDGET = 64,
+    HOSTS_BUDGET = 448,
     STALLS_BUDGET = 256,
     WORKERS_BUDGET = 1024,
     CLIENTS_BUDGET = 1280,
@@ -22,14 +25,14 @@ enum {
     OBJECT_KIND_COUNT = CONTROL__OBJECT_KIND__ATOMIC + 1,
 };
 
-static_assert((POOLS_BUDGET + STALLS_BUDGET + WORKERS_BUDGET + CLIENTS_BUDGET + TASKS_BUDGET +
-               DEATHS_BUDGET + TARGETS_BUDGET + 100) *
+static_assert((POOLS_BUDGET + LINKS_BUDGET + HOSTS_BUDGET + STALLS_BUDGET + WORKERS_BUDGET +
+               CLIENTS_BUDGET + TASKS_BUDGET + DEATHS_BUDGET + TARGETS_BUDGET + 100) *
                       KIB <
                   WIRE_MAX_FRAME,
               "there is room for each list's last item, and for the rest");
 
 struct omissions {
-    size_t pools, stalls, workers, clients, tasks, deaths, targets;
+    size_t pools, links, hosts, stalls, workers, clients, tasks, deaths, targets;
 };
 
 typedef void row_writer(struct writer *writer, const void *row);
@@ -364,6 +367,8 @@ static void write_omissions(struct writer *writer, const struct omissions *omitt
     write_record(writer, "omitted");
     write_count(writer, "clients", omitted->clients);
     write_count(writer, "deaths", omitted->deaths);
+    write_count(writer, "hosts", omitted->hosts);
+    write_count(writer, "links", omitted->links);
     write_count(writer, "pools", omitted->pools);
     write_count(writer, "stalls", omitted->stalls);
     write_count(writer, "targets", omitted->targets);
@@ -397,6 +402,8 @@ tp_status report_make(struct supervisor *supervisor, const char *name, uint32_t 
     if (!name)
         write_private_pools(&writer, &survey, &host->history);
     write_lists(&writer, &survey, &omitted);
+    omitted.links = links_write(&writer, host, name, LINKS_BUDGET * KIB);
+    omitted.hosts = links_write_hosts(&writer, host, name, HOSTS_BUDGET * KIB);
     if (lists & TP_REPORT_DEATHS)
         status = write_deaths(&writer, &host->history, name, survey.now, &omitted.deaths);
     write_omissions(&writer, &omitted);

@@ -3,12 +3,15 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "daemon/admin/links.h"
+
 /* The two arguments of "%" PRIu64 " thing%s". */
 #define COUNTED(count) (count), (count) == 1 ? "" : "s"
 
 struct findings {
     struct writer *writer;
     size_t n_omitted;
+    const struct pool_row *pool; /* whose links are being visited */
 };
 
 /* `pid` is of the process to look at, or 0. */
@@ -75,6 +78,24 @@ static void explain_pool(struct findings *findings, const struct pool_row *pool)
         explain_queue(findings, pool);
 }
 
+static void explain_link(const struct link_row *link, void *subject)
+{
+    struct findings *findings = subject;
+    const struct figures *figures = &findings->pool->figures;
+    char text[2 * BRIDGE_TEXT_SIZE];
+    const char *notice = link_row_notice(link, text);
+
+    if (!link->bulletin || !link->bulletin->is_connected)
+        note(findings, findings->pool, "link_down", link->pid, "its link is down: %s",
+             *notice ? notice : "its bridge is connecting");
+    else if (!link->settings->exports && !link->is_leaving && figures->longest_queued >= STALL_TIME)
+        note(findings, findings->pool, link->bulletin->n_sessions > 0 ? "hosts_busy" : "no_hosts",
+             link->pid,
+             "no host on the subject %s %s, with %" PRIu64 " task%s queued for up to %.1f s",
+             link->settings->subject, link->bulletin->n_sessions > 0 ? "has room" : "answers",
+             COUNTED(figures->queued), in_seconds(figures->longest_queued));
+}
+
 static void explain_client(struct findings *findings, const struct client_row *client)
 {
     if (client->is_not_collecting)
@@ -91,8 +112,12 @@ size_t stalls_write(struct writer *writer, const struct survey *survey)
     const struct client_row *clients = survey->clients.items;
     struct findings findings = {.writer = writer};
 
-    for (size_t i = 0; i < survey->n_pools; i++)
-        explain_pool(&findings, &survey->pools[i]);
+    for (findings.pool = survey->pools; findings.pool < survey->pools + survey->n_pools;
+         findings.pool++) {
+        explain_pool(&findings, findings.pool);
+        if (findings.pool->has_bridge)
+            links_visit(survey->host, findings.pool->ledger->name, explain_link, &findings);
+    }
     for (size_t i = 0; i < survey->workers.count; i++)
         if (workers[i].glance.is_stopped)
             note(&findings, workers[i].pool, "worker_stopped", workers[i].pid,

@@ -239,6 +239,8 @@ static const char *kind_of(Control__OpenPool__Kind kind, bool has_threads)
 {
     if (kind == CONTROL__OPEN_POOL__KIND__COMMANDS)
         return "commands";
+    if (kind == CONTROL__OPEN_POOL__KIND__REMOTE)
+        return "remote";
     return has_threads ? "threads" : "processes";
 }
 
@@ -248,7 +250,7 @@ static void describe_workshop(struct pool_row *row, const struct workshop *works
     row->program = workshop->program.name;
     row->tasks_per_worker = MAX(workshop->tasks_per_worker, 1);
     row->grace_ms = workshop->grace_ms;
-    row->run_limit_ms = workshop->run_limit_ms;
+    row->run_limit_ms = workshop->config ? workshop->config->run_limit_ms : 0;
     row->figures.workers = workshop->workers;
 }
 
@@ -258,6 +260,7 @@ static void describe_named(struct pool_row *row, const struct named *named)
     const Control__OpenPool *order = named->config->order;
 
     row->is_draining = named->is_draining;
+    row->has_bridge = named->config->bridge != NULL;
     row->admission = order->admission;
     row->figures.workers = named->workers;
     if (!named->is_removed)
@@ -370,7 +373,7 @@ tp_status survey_take(struct survey *survey, struct host *host, const char *name
     struct pool *only = NULL;
     size_t n_pools = 0;
 
-    *survey = (struct survey){.now = clock_now(), .lists = lists};
+    *survey = (struct survey){.host = host, .now = clock_now(), .lists = lists};
     tp_status status = name ? survey_find_pool(host, name, &only) : TP_OK;
     if (status != TP_OK)
         return status;

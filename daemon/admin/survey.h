@@ -39,6 +39,7 @@ struct pool_row {
     const struct totals *totals;
     bool is_named;
     bool is_draining;
+    bool has_bridge;
     const char *state;
     const char *kind;
     const char *program;
@@ -81,6 +82,7 @@ struct rows {
 };
 
 struct survey {
+    const struct host *host;
     int64_t now;
     uint32_t lists; /* TP_REPORT_... */
     bool lacks_memory;

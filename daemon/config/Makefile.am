@@ -5,6 +5,7 @@ libconfig_la_SOURCES = \
 	daemon/config/config.c daemon/config/config.h \
 	daemon/config/daemon_keys.c \
 	daemon/config/lines.c daemon/config/lines.h \
+	daemon/config/nats.c \
 	daemon/config/pool.c \
 	daemon/config/pool_keys.c \
 	daemon/config/section.h \

@@ -89,6 +89,15 @@ static struct identity *identity_new(uid_t uid, gid_t gid, size_t n_groups)
     return identity;
 }
 
+struct identity *identity_copy(const struct identity *original)
+{
+    struct identity *identity = identity_new(original->uid, original->gid, original->n_groups);
+
+    if (identity)
+        memcpy(identity->groups, original->groups, original->n_groups * sizeof(gid_t));
+    return identity;
+}
+
 tp_status identity_of_account(const char *name, struct identity **made)
 {
     const struct passwd *account = getpwnam(name);

@@ -43,3 +43,6 @@ tp_status identity_of_peer(int socket, pid_t *pid, struct identity **made);
 
 /* Either may be NULL. */
 bool identity_equals(const struct identity *one, const struct identity *other);
+
+/* NULL without memory. */
+struct identity *identity_copy(const struct identity *original);

@@ -18,6 +18,8 @@ struct reading {
     struct draft draft;
     unsigned line;
     unsigned daemon_line;
+    unsigned nats_line;
+    unsigned first_bridge_line; /* of a pool that needs [nats] */
 
     /* The section in hand. */
     struct key (*key_at)(size_t index);
@@ -52,23 +54,69 @@ tp_status draft_path(const struct draft *draft, const char *text, char **absolut
     return TP_OK;
 }
 
+tp_status draft_user(const char *key, const char *name, struct identity **user)
+{
+    tp_status status = identity_of_account(name, user);
+
+    if (status != TP_OK || geteuid() == 0)
+        return status;
+    if ((*user)->uid != geteuid())
+        return error_set(TP_INVALID_ARGUMENT, "only root can run a pool as the %s %s", key, name);
+    free(STEAL(*user));
+    return TP_OK;
+}
+
+static tp_status check_remote_keys(struct reading *reading)
+{
+    for (size_t i = 0; i < MOST_KEYS; i++) {
+        if (reading->key_lines[i] == 0 || pool_key_suits_remote(pool_key(i).name))
+            continue;
+        reading->line = reading->key_lines[i];
+        return error_set(TP_INVALID_ARGUMENT,
+                         "a remote pool takes no %s: that is for its hosts to set",
+                         pool_key(i).name);
+    }
+    return TP_OK;
+}
+
 static tp_status end_section(struct reading *reading)
 {
-    tp_status status = reading->draft.pool ? pool_finish(&reading->draft) : TP_OK;
+    const struct pool_config *pool = reading->draft.pool;
+    tp_status status = pool && pool_config_is_remote(pool) ? check_remote_keys(reading) : TP_OK;
 
+    if (status != TP_OK)
+        return status;
+    if (pool && pool->bridge && reading->first_bridge_line == 0)
+        reading->first_bridge_line = reading->heading_line;
+    if (pool)
+        status = pool_finish(&reading->draft);
+    else if (reading->key_at == nats_key)
+        status = nats_finish(&reading->draft);
     if (status != TP_OK)
         reading->line = reading->heading_line;
     return status;
 }
 
-static tp_status begin_daemon(struct reading *reading)
+static tp_status end_file(struct reading *reading)
 {
-    if (reading->daemon_line != 0)
-        return error_set(TP_INVALID_ARGUMENT, "there is a [daemon] on line %u already",
-                         reading->daemon_line);
-    reading->daemon_line = reading->line;
-    reading->key_at = daemon_key;
-    return TP_OK;
+    const struct config *config = reading->draft.config;
+    tp_status status = end_section(reading);
+
+    for (size_t i = 0; status == TP_OK && i < config->n_pools; i++)
+        if (config->pools[i]->bridge &&
+            (status = nats_equip(&reading->draft, config->pools[i])) != TP_OK)
+            reading->line = reading->first_bridge_line;
+    return status;
+}
+
+static tp_status begin_only(struct reading *reading, const char *kind, unsigned *line,
+                            struct key (*key_at)(size_t))
+{
+    if (*line != 0)
+        return error_set(TP_INVALID_ARGUMENT, "there is a [%s] on line %u already", kind, *line);
+    *line = reading->line;
+    reading->key_at = key_at;
+    return key_at == nats_key ? nats_begin(&reading->draft) : TP_OK;
 }
 
 static tp_status take_heading(void *subject, char *heading)
@@ -86,9 +134,11 @@ static tp_status take_heading(void *subject, char *heading)
     reading->heading_line = reading->line;
     memset(reading->key_lines, 0, sizeof reading->key_lines);
     if (kind && strcasecmp(kind, "daemon") == 0 && !name)
-        return begin_daemon(reading);
+        return begin_only(reading, "daemon", &reading->daemon_line, daemon_key);
+    if (kind && strcasecmp(kind, "nats") == 0 && !name)
+        return begin_only(reading, "nats", &reading->nats_line, nats_key);
     if (!kind || strcasecmp(kind, "pool") != 0 || !name || more)
-        return error_literal(TP_INVALID_ARGUMENT, "a section is [daemon] or [pool NAME]");
+        return error_literal(TP_INVALID_ARGUMENT, "a section is [daemon], [nats] or [pool NAME]");
     reading->key_at = pool_key;
     return pool_begin(&reading->draft, name);
 }
@@ -109,14 +159,18 @@ static bool find_key(struct key (*key_at)(size_t), const char *written, size_t *
     return false;
 }
 
-static tp_status refuse_key(const struct reading *reading, const char *written)
+static tp_status refuse_key(const char *written)
 {
-    bool in_pool = reading->key_at == pool_key;
+    static const struct {
+        struct key (*key_at)(size_t index);
+        const char *name;
+    } sections[] = {{pool_key, "a [pool NAME]"}, {daemon_key, "[daemon]"}, {nats_key, "[nats]"}};
     size_t index;
 
-    if (find_key(in_pool ? daemon_key : pool_key, written, &index))
-        return error_set(TP_INVALID_ARGUMENT, "the key '%s' belongs in %s", written,
-                         in_pool ? "[daemon]" : "a [pool NAME]");
+    for (size_t i = 0; i < ARRAY_SIZE(sections); i++)
+        if (find_key(sections[i].key_at, written, &index))
+            return error_set(TP_INVALID_ARGUMENT, "the key '%s' belongs in %s", written,
+                             sections[i].name);
     return error_set(TP_INVALID_ARGUMENT, "unknown key '%s': see taskpool.conf(5)", written);
 }
 
@@ -148,7 +202,7 @@ static tp_status take_setting(void *subject, const char *written, char *value)
         return error_set(TP_INVALID_ARGUMENT, "'%s' comes before any [daemon] or [pool NAME]",
                          written);
     if (!find_key(reading->key_at, written, &index))
-        return refuse_key(reading, written);
+        return refuse_key(written);
     struct key key = reading->key_at(index);
     if (reading->key_lines[index] != 0 && !key.repeats)
         return error_set(TP_INVALID_ARGUMENT, "%s is set on line %u already", key.name,
@@ -166,7 +220,11 @@ static tp_status read_file(const char *path, struct config *config)
     tp_status status = directory ? lines_read(path, &handlers, &reading, &reading.line)
                                  : error_system(TP_INVALID_ARGUMENT, "cannot open it");
 
-    if (status == TP_OK && end_section(&reading) == TP_OK)
+    if (status == TP_OK)
+        status = end_file(&reading);
+    free(reading.draft.nats);
+    free(reading.draft.nats_user);
+    if (status == TP_OK)
         return TP_OK;
     if (reading.line == 0)
         return error_set(TP_INVALID_CONFIGURATION, "%s: %s", path, tp_last_error());

@@ -5,6 +5,7 @@
 
 #include "daemon/config/access.h"
 #include "proto/base/cleanup.h"
+#include "proto/bridge/bulletin.h"
 #include "proto/control/control.h"
 
 enum {
@@ -33,7 +34,10 @@ struct pool_config {
     char *directory;
     struct identity *user; /* NULL for the daemon's own */
     struct access allowed; /* besides the owner and root */
-    int64_t run_limit_ms;  /* 0 for none; at most UINT32_MAX */
+    int64_t run_limit_ms;  /* 0 for none; less than UINT32_MAX */
+
+    struct bridge_settings *bridge; /* NULL unless it is exported or remote */
+    struct identity *bridge_user;   /* an exported pool's; a remote pool's bridge is its worker */
 };
 
 struct config {
@@ -70,3 +74,15 @@ void pool_config_put(struct pool_config *pool);
 /* Whether they differ in more than the number of workers and who is allowed. A program or module
  * that has been replaced on disk counts. */
 bool pool_config_needs_restart(const struct pool_config *old, const struct pool_config *new);
+
+bool pool_config_has_same_bridge(const struct pool_config *one, const struct pool_config *other);
+
+static inline bool pool_config_is_exported(const struct pool_config *pool)
+{
+    return pool->bridge && pool->bridge->exports;
+}
+
+static inline bool pool_config_is_remote(const struct pool_config *pool)
+{
+    return pool->bridge && !pool->bridge->exports;
+}

@@ -1,7 +1,7 @@
 /* A [pool NAME] as a whole. */
 #include <pwd.h>
 
-#include <taskpool/pool.h>
+#include <taskpool/fiber.h>
 
 #include "client/runtime/order.h"
 #include "daemon/config/section.h"
@@ -15,6 +15,7 @@
 enum {
     DEFAULT_ADMISSION = 256,
     DEFAULT_UMASK = 022,
+    DEFAULT_REMOTE_GRACE_MS = 5000, /* for its hosts to stop their tasks and say so */
 };
 
 struct pool_config *pool_config_get(struct pool_config *pool)
@@ -30,6 +31,8 @@ void pool_config_put(struct pool_config *pool)
     control__open_pool__free_unpacked(pool->order, NULL);
     free(pool->directory);
     free(pool->user);
+    free(pool->bridge);
+    free(pool->bridge_user);
     free(pool->allowed.grants);
     free(pool);
 }
@@ -66,7 +69,7 @@ tp_status pool_begin(struct draft *draft, const char *name)
     pool->order->admission = DEFAULT_ADMISSION;
     pool->order->tasks_per_worker = 1;
     pool->order->umask = DEFAULT_UMASK;
-    pool->order->grace_ms = DEFAULT_GRACE_MS;
+    pool->order->grace_ms = CONFIG_UNSET;
     pool->order->start_timeout_ms = DEFAULT_START_TIMEOUT_MS;
     draft->pool = grown[config->n_pools++] = STEAL(pool);
     return TP_OK;
@@ -87,14 +90,28 @@ static tp_status add_usual_variables(struct pool_config *pool)
     return status;
 }
 
+/* As a host of one thread, its bridge is not killed for a task that another host is slow to stop.
+ */
+static void shape_as_remote(Control__OpenPool *order)
+{
+    order->kind = CONTROL__OPEN_POOL__KIND__REMOTE;
+    order->has_threads = true;
+    order->workers = 1;
+    order->tasks_per_worker = TP_MAX_FIBERS;
+}
+
 tp_status pool_finish(struct draft *draft)
 {
     struct pool_config *pool = STEAL(draft->pool);
     Control__OpenPool *order = pool->order;
 
-    if (!order_has_code(order))
+    if (pool_config_is_remote(pool))
+        shape_as_remote(order);
+    else if (!order_has_code(order))
         return error_set(TP_INVALID_ARGUMENT,
                          "the pool '%s' needs a program, a module or builtin = yes", pool->name);
+    if (order->grace_ms == CONFIG_UNSET)
+        order->grace_ms = pool_config_is_remote(pool) ? DEFAULT_REMOTE_GRACE_MS : DEFAULT_GRACE_MS;
     if (order->n_arguments > 0 && order->kind != CONTROL__OPEN_POOL__KIND__PROGRAM &&
         order->kind != CONTROL__OPEN_POOL__KIND__SCRIPT)
         return error_set(TP_INVALID_ARGUMENT, "the pool '%s' has arguments, but no program",
@@ -125,6 +142,13 @@ static bool is_same_file(const struct stat *one, const struct stat *other)
            one->st_mtim.tv_nsec == other->st_mtim.tv_nsec;
 }
 
+bool pool_config_has_same_bridge(const struct pool_config *one, const struct pool_config *other)
+{
+    return one->bridge && other->bridge &&
+           memcmp(one->bridge, other->bridge, sizeof *one->bridge) == 0 &&
+           identity_equals(one->bridge_user, other->bridge_user);
+}
+
 bool pool_config_needs_restart(const struct pool_config *old, const struct pool_config *new)
 {
     size_t old_size;
@@ -135,5 +159,6 @@ bool pool_config_needs_restart(const struct pool_config *old, const struct pool_
     return !old_order || !new_order || old_size != new_size ||
            memcmp(old_order, new_order, old_size) != 0 || !is_same_file(&old->file, &new->file) ||
            strcmp(old->directory, new->directory) != 0 || !identity_equals(old->user, new->user) ||
-           old->run_limit_ms != new->run_limit_ms;
+           old->run_limit_ms != new->run_limit_ms ||
+           (pool_config_is_remote(new) && !pool_config_has_same_bridge(old, new));
 }

@@ -157,15 +157,7 @@ static tp_status set_directory(struct draft *draft, const char *key, const char 
 
 static tp_status set_user(struct draft *draft, const char *key, const char *item)
 {
-    struct pool_config *pool = draft->pool;
-    tp_status status = identity_of_account(item, &pool->user);
-
-    if (status != TP_OK || geteuid() == 0)
-        return status;
-    if (pool->user->uid != geteuid())
-        return error_set(TP_INVALID_ARGUMENT, "only root can run a pool as the %s %s", key, item);
-    free(STEAL(pool->user));
-    return TP_OK;
+    return draft_user(key, item, &draft->pool->user);
 }
 
 static tp_status set_umask(struct draft *draft, const char *key, const char *item)
@@ -205,7 +197,7 @@ static tp_status set_run_limit(struct draft *draft, const char *key, const char 
     int64_t *limit = &draft->pool->run_limit_ms;
     tp_status status = tp_parse_time(key, item, limit);
 
-    if (status == TP_OK && (*limit == 0 || *limit > UINT32_MAX))
+    if (status == TP_OK && (*limit == 0 || *limit >= UINT32_MAX))
         return error_set(TP_INVALID_ARGUMENT, "%s takes from 1ms to 49d, not '%s'", key, item);
     return status;
 }
@@ -257,6 +249,8 @@ struct key pool_key(size_t index)
         {"run-limit", SHAPE_PLAIN, false, set_run_limit},
         {"grace", SHAPE_PLAIN, false, set_grace},
         {"start-timeout", SHAPE_PLAIN, false, set_start_timeout},
+        {"export", SHAPE_PLAIN, false, nats_set_subject},
+        {"remote", SHAPE_PLAIN, false, nats_set_subject},
     };
 
     if (index < ARRAY_SIZE(keys))
@@ -264,4 +258,15 @@ struct key pool_key(size_t index)
     const char *name = tp_limits_name(index - ARRAY_SIZE(keys));
     bool is_path = name && (strcmp(name, "read-only") == 0 || strcmp(name, "writable") == 0);
     return (struct key){name, is_path ? SHAPE_TEXT : SHAPE_PLAIN, is_path, set_limit};
+}
+
+/* The rest are for its hosts to say. */
+bool pool_key_suits_remote(const char *name)
+{
+    static const char *const names[] = {"remote", "admission", "allow", "run-limit", "grace"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (strcmp(names[i], name) == 0)
+            return true;
+    return false;
 }

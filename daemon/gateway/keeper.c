@@ -5,7 +5,6 @@
 
 #include "daemon/peers.h"
 #include "daemon/program.h"
-#include "proto/base/helper.h"
 #include "proto/base/process.h"
 
 enum {
@@ -99,27 +98,17 @@ static tp_status send_handover(const struct peer *peer, struct wire *wire)
 static tp_status start(struct keeper *keeper, int control)
 {
     struct host *host = keeper->peer->peers->host;
-    char path[PATH_MAX];
-    const struct program program = {.name = path,
-                                    .arguments = (char *[]){"taskpool-gateway", NULL},
-                                    .environment = environ,
-                                    .executable = -1,
-                                    .module = -1,
-                                    .directory = -1,
-                                    .umask = S_IWGRP | S_IWOTH,
-                                    .confinement = {.ruleset = -1}};
     pid_t pid;
-    tp_status status = helper_find("taskpool-gateway", "../libexec/taskpool", PKGLIBEXECDIR, path);
+    tp_status status = program_start_helper(
+        (char *[]){"taskpool-gateway", NULL}, NULL,
+        &(struct plumbing){STDIN_FILENO, STDIN_FILENO, control, -1}, &host->open_files, &pid);
 
-    if (status == TP_OK)
-        status = program_start(&program, &(struct plumbing){STDIN_FILENO, STDIN_FILENO, control},
-                               &host->open_files, &pid);
     return status == TP_OK ? reaper_adopt(&host->reaper, &keeper->child, pid) : status;
 }
 
 static tp_status check(const struct peer *peer, const Control__Hello *hello)
 {
-    if (!peer->identity || peer->keeper)
+    if (!peer->identity || peer->is_bridge || peer->keeper)
         return error_literal(TP_WRONG_OWNER, "a worker's connection cannot be socket-only");
     if (hello->socket_only == SOCKET_ONLY_PROTOCOL)
         return TP_OK;

@@ -15,6 +15,7 @@ extern "C" {
 /* Provider types. */
 #define TP_PROVIDER_LOCAL 1
 #define TP_PROVIDER_PROCESS 2
+#define TP_PROVIDER_REMOTE 3
 #define TP_PROVIDER_ENDPOINT 4
 
 /* Capabilities. Every type has the first four, and endpoints have the next three too. */
@@ -26,6 +27,7 @@ extern "C" {
 #define TP_CAN_MOVE_BYTES 0x020
 #define TP_CAN_BE_CHILD_STDIO 0x040
 #define TP_CAN_ISOLATE_TASKS 0x100
+#define TP_CAN_REACH_HOSTS 0x200
 
 typedef struct tp_provider tp_provider;
 
@@ -46,7 +48,7 @@ typedef enum tp_document_form {
 } tp_document_form;
 
 /* Checks, in this order, the sign of `required`, the type, the capabilities and the configuration.
- * `options` says what a pool's workers run; for a scope or an endpoint it is NULL. */
+ * `options` says what a pool's workers run; for a named pool, a scope or an endpoint it is NULL. */
 tp_status tp_provider_open(tp_runtime *runtime, int64_t type, int64_t required,
                            const tp_value *configuration, const tp_pool_options *options,
                            tp_provider **provider);

@@ -13,7 +13,11 @@
 
 /* The most that one task adds to each arena, with room to spare for alignment. */
 #define LARGEST_REQUEST (2 * (size_t)TP_MAX_DOCUMENT_SIZE + MEMORY_GRAIN)
+#define LARGEST_DETAILS (TP_MAX_DETAILS_SIZE + (16 << 10)) /* a task's, inside a completion's */
 #define LARGEST_RESULT ((size_t)TP_MAX_DOCUMENT_SIZE + TP_MAX_DETAILS_SIZE + MEMORY_GRAIN)
+
+/* As a pool's run limit: its tasks start on another host, which keeps their time. */
+#define RUN_LIMIT_ELSEWHERE UINT32_MAX
 #define RESULT_ARENA_SIZE ((size_t)64 << 20)
 
 #define TRACE_IDENTITY_FORMAT "%016" PRIx64 "-%" PRIu64 /* a lane's identity and a ticket */
@@ -206,6 +210,8 @@ static inline uint32_t request_run_limit(const struct request_slot *slot, uint32
 {
     uint32_t own_ms = atomic_load_explicit(&slot->run_limit_ms, memory_order_relaxed);
 
+    if (pools_ms == RUN_LIMIT_ELSEWHERE)
+        return 0;
     return own_ms - 1 < pools_ms - 1 ? own_ms : pools_ms;
 }
 

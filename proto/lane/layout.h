@@ -198,6 +198,10 @@ struct result_failure {
     uint32_t details_size;
     uint8_t details_tag;
     uint8_t started;
+    /* Unless it is 0, the message and the details are those of a completion on another host. */
+    uint8_t relayed_state;
+    uint8_t relayed_code;
+    char host[64];
     char message[TP_MAX_MESSAGE_SIZE + 1];
 };
 

@@ -92,9 +92,11 @@ static const char *style_of_state(const char *state)
     static const struct {
         const char *state;
         const char *style;
-    } styles[] = {{"serving", STYLE_GREEN}, {"running", STYLE_GREEN},     {"busy", STYLE_GREEN},
-                  {"active", STYLE_GREEN},  {"idle", STYLE_PLAIN},        {"failing", STYLE_RED},
-                  {"stopped", STYLE_RED},   {"not_collecting", STYLE_RED}};
+    } styles[] = {{"serving", STYLE_GREEN},   {"running", STYLE_GREEN},
+                  {"busy", STYLE_GREEN},      {"active", STYLE_GREEN},
+                  {"idle", STYLE_PLAIN},      {"failing", STYLE_RED},
+                  {"stopped", STYLE_RED},     {"not_collecting", STYLE_RED},
+                  {"connected", STYLE_GREEN}, {"down", STYLE_RED}};
 
     for (size_t i = 0; i < sizeof styles / sizeof *styles; i++)
         if (strcmp(styles[i].state, state) == 0)

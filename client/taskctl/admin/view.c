@@ -82,7 +82,10 @@ void view_stalls(const struct page *page, const json_t *report)
     for (size_t i = 0; i < n_shown; i++) {
         const json_t *stall = json_array_get(stalls, i);
 
-        page_print(page, says(stall, "cause", "workers_busy") ? STYLE_YELLOW : STYLE_RED,
+        page_print(page,
+                   says(stall, "cause", "workers_busy") || says(stall, "cause", "hosts_busy")
+                       ? STYLE_YELLOW
+                       : STYLE_RED,
                    "! pool %s: ", text_of(stall, "pool"));
         page_put_field(page, stall, "message", AS_TEXT);
         page_end_line(page);
@@ -131,6 +134,28 @@ static void view_oldest_queued(const struct page *page, const json_t *report)
         if (json_is_object(json_object_get(pool, "oldest_queued")))
             (void)json_array_append(rows, json_object_get(pool, "oldest_queued"));
     page_put_table(page, columns, rows, 0);
+}
+
+static void view_links(const struct page *page, const json_t *report)
+{
+    static const struct column links[] = {{"LINK", "pool", AS_TEXT},
+                                          {"ROLE", "role", AS_TEXT},
+                                          {"STATE", "state", AS_STATE},
+                                          {"BRIDGE", "pid", AS_NUMBER},
+                                          {"SESSIONS", "sessions", AS_NUMBER},
+                                          {"RUNNING", "running", AS_NUMBER},
+                                          {"SUBJECT", "subject", AS_TEXT},
+                                          {"SERVER", "server", AS_TEXT},
+                                          {"LAST TROUBLE", "message", AS_TEXT},
+                                          {0}};
+    static const struct column hosts[] = {
+        {"HOST", "name", AS_TEXT},         {"POOL", "pool", AS_TEXT},
+        {"STATE", "state", AS_STATE},      {"PLACES", "places", AS_NUMBER},
+        {"RUNNING", "running", AS_NUMBER}, {"OURS", "ours", AS_NUMBER},
+        {"HEARD", "age_ms", AS_AGE},       {0}};
+
+    put_table(page, links, report, "links");
+    put_table(page, hosts, report, "hosts");
 }
 
 static void view_workers(const struct page *page, const json_t *report)
@@ -221,6 +246,7 @@ static void view_deaths(const struct page *page, const json_t *report)
 
 void view_lists(const struct page *page, const json_t *report)
 {
+    view_links(page, report);
     view_workers(page, report);
     view_clients(page, report);
     view_tasks(page, report);
