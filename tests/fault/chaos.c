@@ -156,7 +156,7 @@ static void reap_orphans(const struct chaos *chaos)
     for (int status, pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         expect_that(pid != chaos->site.daemon, "the daemon has died: status %#x", status);
         for (size_t i = 0; i < CLIENTS; i++)
-            expect_that(pid != chaos->clients[i]->pid, "a client has died: status %#x", status);
+            expect_that(pid != chaos->clients[i]->pid, "a client has died: %s", complaint_in_log());
     }
 }
 

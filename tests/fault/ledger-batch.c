@@ -106,7 +106,7 @@ static void submit_all(struct run *run)
         tp_task *task;
 
         if (venue->meddle && i == size / 2)
-            venue->meddle(run->visit->pool);
+            venue->meddle(venue, run->visit->pool);
         if (run->is_troubled && run->n_tasks > 0 && one_in(run, 64))
             cancel_one(run);
         if (one_in(run, 16) && tp_scope_next(run->scope, 0, &task) == TP_OK)

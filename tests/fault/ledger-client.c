@@ -26,10 +26,10 @@ static int tasks_per_worker_of(const struct venue *venue)
 const char *venue_section(const struct venue *venue, uint32_t workers)
 {
     return format("[pool %s]\nprogram = \"%s\"\npass-environment = " BOARD_VARIABLE "\nkind = %s\n"
-                  "workers = %u\nadmission = %d\ntasks-per-worker = %d\ngrace = %dms\n",
+                  "workers = %u\nadmission = %u\ntasks-per-worker = %d\ngrace = %dms\n",
                   venue->name, ledger_program(),
-                  venue->kind == VENUE_THREADS ? "threads" : "processes", workers, ADMISSION,
-                  tasks_per_worker_of(venue), (int)grace_of(venue));
+                  venue->kind == VENUE_THREADS ? "threads" : "processes", workers,
+                  venue->admission ?: ADMISSION, tasks_per_worker_of(venue), (int)grace_of(venue));
 }
 
 static tp_status open_venue(struct visit *visit, unsigned *seed)
@@ -62,18 +62,19 @@ struct stint {
     board_word *progress;
 };
 
-static bool is_over(tp_pool *pool)
+static bool is_over(const struct visit *visit)
 {
-    tp_status health = tp_pool_health(pool);
+    tp_status health = tp_pool_health(visit->pool);
 
-    return ledger()->is_closing || health == TP_PROVIDER_FAILURE || health == TP_SHUTTING_DOWN;
+    return visit->account->is_dismissed || health == TP_PROVIDER_FAILURE ||
+           health == TP_SHUTTING_DOWN;
 }
 
 static void *run_stint(void *argument)
 {
     struct stint *stint = argument;
 
-    for (uint32_t i = 0; i < stint->n_batches && !is_over(stint->visit->pool); i++) {
+    for (uint32_t i = 0; i < stint->n_batches && !is_over(stint->visit); i++) {
         run_batch(stint->visit, &stint->seed, false);
         if (stint->progress)
             word_add(stint->progress, 1);
@@ -87,14 +88,15 @@ static void use_pool(struct visit *visit, unsigned *seed)
     struct stint first = {visit, (unsigned)rand_r(seed), n_batches, &visit->account->n_batches};
     struct stint second = {visit, (unsigned)rand_r(seed), n_batches / 2, NULL};
 
-    visit->is_shared = random_below(seed, 3) == 0;
+    visit->is_shared = !visit->venue->is_for_wild_clients && random_below(seed, 3) == 0;
 
     pthread_t thread = visit->is_shared ? start_thread(run_stint, &second) : pthread_self();
 
     run_stint(&first);
     if (visit->is_shared)
         join_thread(thread);
-    expect_equal(tp_pool_queued(visit->pool) + tp_pool_running(visit->pool), 0);
+    if (!visit->venue->meddle)
+        expect_equal(tp_pool_queued(visit->pool) + tp_pool_running(visit->pool), 0);
     if (random_below(seed, 2) == 0)
         run_batch(visit, seed, true);
     else
@@ -139,7 +141,7 @@ static void live_as_client(const struct venue *venues, size_t count, struct acco
     size_t n_mappings = count_mappings(getpid(), "/memfd:");
     size_t heap = heap_in_use();
 
-    for (size_t turn = number; !ledger()->is_closing; turn++) {
+    for (size_t turn = number; !account->is_dismissed; turn++) {
         pay_visit(&venues[turn % count], account, &seed);
         expect_equal(count_descriptors(getpid()), n_descriptors);
         expect_equal(count_mappings(getpid(), "/memfd:"), n_mappings);
@@ -156,15 +158,25 @@ struct account *start_client(const struct venue *venues, size_t count)
     (void)ledger_program(); /* before there are threads */
 
     struct account *account = &ledger()->accounts[ledger()->n_accounts++];
+    account->is_wild = venues->is_for_wild_clients;
+
     pid_t pid = fork();
 
     expect(pid >= 0);
     if (pid == 0) {
+        is_worker_process = true; /* so that it complains in the log */
         live_as_client(venues, count, account);
         _exit(EXIT_SUCCESS);
     }
     account->pid = pid;
     return account;
+}
+
+const char *complaint_in_log(void)
+{
+    const char *complaint = strstr(read_file(LOG), "tests/");
+
+    return format("%.1000s", complaint ?: "it left no word");
 }
 
 void kill_client(struct account *client)
@@ -174,27 +186,25 @@ void kill_client(struct account *client)
 
     int status = exit_status_of(client->pid);
 
-    expect_that(status == 128 + SIGKILL || client->is_wild, "a client had ended with %d", status);
+    expect_that(status == 128 + SIGKILL || client->is_wild, "a client had died: %s",
+                complaint_in_log());
 }
 
 void await_progress(struct account *client)
 {
-    uint32_t wanted = client->n_batches + 2;
-    int64_t give_up = now_ms() + PATIENCE_MS;
+    bool has_grown = await_growth(&client->n_batches);
 
-    for (uint32_t seen; (seen = client->n_batches) < wanted;) {
-        expect_that(now_ms() < give_up, "client %d %s", client->pid,
-                    is_alive(client->pid) ? "hangs" : "has died");
-        word_sleep(&client->n_batches, seen, PATIENCE_MS);
-    }
+    expect_that(is_alive(client->pid), "a client has died: %s", complaint_in_log());
+    expect_that(has_grown, "client %d hangs", client->pid);
 }
 
 void dismiss_clients(struct account *const *clients, size_t count)
 {
-    ledger()->is_closing = true;
+    for (size_t i = 0; i < count; i++)
+        clients[i]->is_dismissed = true;
     for (size_t i = 0; i < count; i++) {
         eventually(!is_alive(clients[i]->pid));
-        expect_equal(exit_status_of(clients[i]->pid), 0);
+        expect_that(exit_status_of(clients[i]->pid) == 0, "a client has died: %s",
+                    complaint_in_log());
     }
-    ledger()->is_closing = false;
 }

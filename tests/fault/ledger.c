@@ -46,6 +46,17 @@ uint32_t setting(const char *name, uint32_t otherwise)
     return (uint32_t)number;
 }
 
+bool await_growth(board_word *count)
+{
+    uint32_t wanted = *count + 2;
+    int64_t give_up = now_ms() + PATIENCE_MS;
+
+    for (uint32_t seen; (seen = *count) < wanted; word_sleep(count, seen, PATIENCE_MS))
+        if (now_ms() >= give_up)
+            return false;
+    return true;
+}
+
 void ledger_open(uint32_t seed)
 {
     ledger()->seed = setting("CHAOS_SEED", seed);

@@ -43,7 +43,8 @@ struct entry {
 struct account {
     pid_t pid;
     _Atomic pid_t private_supervisor;
-    board_word n_batches;   /* that it has seen to their end */
+    board_word n_batches; /* that it has seen to their end */
+    _Atomic bool is_dismissed;
     _Atomic bool is_killed; /* so it may miss completions */
     _Atomic bool is_wild;   /* so nothing is promised of its tasks */
 };
@@ -53,7 +54,6 @@ struct ledger {
     _Atomic uint32_t n_entries;
     _Atomic uint32_t n_started;
     uint32_t n_accounts;
-    _Atomic bool is_closing;
     _Atomic uint32_t n_outages; /* that are under way */
     _Atomic int64_t outage_ended_ms;
     _Atomic int64_t last_kill_ms;
@@ -92,3 +92,7 @@ void ledger_print(const struct totals *totals);
 
 /* A number from the environment. */
 uint32_t setting(const char *name, uint32_t otherwise);
+
+/* Waits until a step that began after this call has been counted. False if none is, in good time.
+ */
+bool await_growth(board_word *count);

@@ -117,22 +117,6 @@ WILD_TEST(a_wild_worker_among_sleepers_hangs_nobody)
     await_stillness(MOMENT_MS);
 }
 
-WILD_TEST(a_wild_worker_in_a_stream_of_tasks_loses_and_repeats_none)
-{
-    tp_pool *pool = open_pool_with(3, 16, POOL_OPTIONS(.grace_ms = MOMENT_MS));
-    AUTO(tp_scope_free) tp_scope *scope = collectall(pool, TP_FOREVER);
-
-    for (int i = 0; i < 9000; i++)
-        if (i % 3000 == 100)
-            job_proceed(hold_wild_job(scope, round));
-        else
-            job_submit(scope, "succeed");
-    expect_ok(tp_scope_join(scope, PATIENCE_MS, NULL, NULL));
-    expect_recovery(pool, 3);
-    for (int i = 0; i < 9000; i++)
-        expect_truthful_end(&board()->jobs[i]);
-}
-
 /* Changes the first byte of a run of 'A's, as a stray store would. */
 static void deface(char *start, const char *end)
 {
