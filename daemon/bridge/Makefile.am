@@ -30,6 +30,7 @@ taskpool_bridge_SOURCES = \
 taskpool_bridge_LDADD = libbridge.la libcore.la $(NATS_LIBS)
 endif
 
+dist_docs_DATA += docs/hosts.md
 EXTRA_DIST += proto/bridge.proto
 BUILT_SOURCES += proto/bridge.pb-c.h
 CLEANFILES += proto/bridge.pb-c.c proto/bridge.pb-c.h

@@ -33,6 +33,10 @@ tests_fuzz_worker_LDFLAGS = $(AM_LDFLAGS) $(call stand_ins,_exit wait_once)
 FUZZERS += tests/fuzz/boards
 tests_fuzz_boards_LDADD = $(FUZZ_LIBS)
 tests_fuzz_boards_LDFLAGS = $(AM_LDFLAGS) $(call stand_ins,clock_gettime)
+if HAVE_NATS
+FUZZERS += tests/fuzz/bridge
+tests_fuzz_bridge_LDADD = libbridge.la $(FUZZ_LIBS)
+endif
 
 EXTRA_LIBRARIES = tests/fuzz/libfuzz.a
 tests_fuzz_libfuzz_a_SOURCES = tests/fuzz/fuzz.c tests/fuzz/fuzz.h \

@@ -20,7 +20,7 @@ TEST(open_checks_the_sign_then_the_type_then_the_capabilities_then_the_configura
     expect_error(open_document(0, 0x200, bad), 3, "type 0");
     expect_error(open_document(-1, 0x200, bad), 3, "type -1");
     expect_error(open_document(65536, 0x200, bad), 3, "type 65536");
-    expect_error(open_document(3, 0x200, bad), 4, "type 3");
+    expect_error(open_document(3, 0x210, bad), 5, "0x10");
     expect_error(open_document(5, 0x200, bad), 4, "type 5");
     expect_error(open_document(65535, 0x200, bad), 4, "type 65535");
     expect_error(open_document(1, 0x10f, bad), 5, "0x100");
