@@ -10,6 +10,7 @@ include tests/cli/socket.am
 include tests/cli/admin.am
 include tests/system/limits.am
 include tests/system/named.am
+include tests/system/mishaps.am
 include tests/fault/chaos.am
 include tests/fault/exhaust.am
 include tests/system/pull.am

@@ -90,3 +90,24 @@ TEST(misuse_of_administration_is_refused)
         _exit(tp_admin_shut_down(admin));
     expect_equal(exit_status_of(child), TP_WRONG_OWNER);
 }
+
+TEST(the_identity_of_a_killed_daemons_task_matches_none_of_its_successors)
+{
+    pid_t killed = use_daemon();
+    tp_scope *former = collectall(open_pool(1, 1), TP_FOREVER);
+    const char *old = format("%s", tp_task_trace_identity(job_start(former, "obey")->task));
+
+    signal_descendant(killed, SIGKILL);
+    exit_status_of(killed);
+    tp_scope_free(former);
+    use_daemon();
+
+    AUTO(tp_admin_close) tp_admin *admin = open_admin(TP_FOREVER);
+    AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
+    struct job *job = job_start(scope, "obey");
+
+    ck_assert_str_ne(tp_task_trace_identity(job->task), old);
+    expect(tp_admin_cancel(admin, old) != TP_OK);
+    job_proceed(job);
+    expect_job(job, SUCCEEDED);
+}

@@ -147,6 +147,15 @@ class Jobs(Case):
             [(0, "0", 1, "o0\n", "e\n", True),
              (1, "3", 2, "o3\n", "e\n", True)])
 
+    def test_durations_hold_while_the_wall_clock_steps(self):
+        for step in "3600", "-3600":
+            out, _ = self.taskctl(
+                "map", "--json", "--timeout=10m", "sleep", feed=b"0.02\n" * 3,
+                env={**os.environ, "TEST_CLOCK_STEP": step, "LD_PRELOAD":
+                     f"{BUILD}/tests/system/fixtures/.libs/wall-clock.so"})
+            self.assertEqual([20 <= line["duration_ms"] < 600000
+                              for line in records(out)], [True] * 3)
+
     def test_the_timeout_is_each_tasks_own(self):
         out, _ = self.taskctl("map", "-j1", "--json", "--timeout=1",
                               LONG_GRACE, "sleep", feed=b"0\n999\n0\n",

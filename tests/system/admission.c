@@ -205,3 +205,29 @@ TEST(very_many_tasks_can_be_submitted_before_any_is_collected)
     expect_ok(tp_scope_finish(scope));
     ck_assert_int_lt(status_field(supervisor_pid(), "VmRSS") - supervisor_kib, 512);
 }
+
+TEST(very_many_submits_that_do_not_wait_are_each_accepted_or_refused_as_full)
+{
+    pid_t daemon = use_daemon();
+    AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 64), TP_FOREVER);
+    struct job *blocker = job_start(scope, "succeed");
+    int64_t daemon_kib = status_field(daemon, "VmRSS");
+    size_t n_accepted = 1;
+    size_t count;
+
+    for (int i = 0; i < 200000; i++) {
+        tp_status status = tp_scope_submit_with(scope, "echo", NULL, NULL, 0, NULL);
+
+        expect(status == TP_OK || status == TP_BACKPRESSURE);
+        n_accepted += status == TP_OK;
+        if (i == 100000) {
+            expect_equal(n_accepted, 64);
+            expect_text(tp_last_error(), "full");
+            job_proceed(blocker);
+        }
+    }
+    expect_ok(tp_scope_join(scope, TP_FOREVER, NULL, &count));
+    expect_equal(count, n_accepted);
+    expect_ok(tp_scope_finish(scope));
+    ck_assert_int_lt(status_field(daemon, "VmRSS") - daemon_kib, 512);
+}

@@ -1,4 +1,6 @@
 /* A worker's death costs only its own task. */
+#include <sched.h>
+#include <stdio.h>
 #include <sys/wait.h>
 
 #include "tests/system/harness/harness.h"
@@ -248,4 +250,35 @@ TEST(workers_start_while_other_threads_hold_locks)
     }
     word_add(&board()->ready, 1);
     join_thread(churner);
+}
+
+TARGET(allocate_and_log)
+{
+    job_arrive(request);
+    while (!tp_context_cancellation_requested(context)) {
+        AUTO(free) char *text = NULL;
+
+        if (asprintf(&text, "%4000s", "busy") < 0 || fprintf(stderr, "%s\n", text + 3996) < 0)
+            return TP_INTERNAL_ERROR;
+        sched_yield();
+    }
+    return TP_OK;
+}
+
+THREAD_POOL_TEST(workers_are_replaced_while_thread_tasks_allocate_and_log)
+{
+    AUTO(tp_scope_free) tp_scope *threads = collectall(open_pool(2, 2), TP_FOREVER);
+    tp_pool *pool;
+
+    await_word(&job_submit(threads, "allocate_and_log")->runs);
+    await_word(&job_submit(threads, "allocate_and_log")->runs);
+    expect_ok(tp_pool_process(runtime, 1, 1, NULL, &pool));
+
+    AUTO(tp_scope_free) tp_scope *scope = collectall(pool, TP_FOREVER);
+
+    for (int i = 0; i < 50; i++) {
+        expect_job(job_submit(scope, "abort"), UNKNOWN("crashed"));
+        expect_job(job_submit(scope, "succeed"), SUCCEEDED);
+    }
+    expect_error(tp_scope_next(threads, 0, &(tp_task *){NULL}), TP_WOULD_BLOCK, "");
 }

@@ -51,7 +51,7 @@ POOL_TEST(a_task_that_ended_in_time_stays_a_success)
 POOL_TEST(queued_time_counts_toward_a_deadline_but_not_a_run_limit)
 {
     enum {
-        LIMIT_MS = 500
+        LIMIT_MS = 1000
     };
     tp_pool *pool = open_pool(1, 4);
     AUTO(tp_scope_free) tp_scope *endless = collectall(pool, TP_FOREVER);
@@ -64,6 +64,7 @@ POOL_TEST(queued_time_counts_toward_a_deadline_but_not_a_run_limit)
     job_proceed(limited);
     expect_unstarted(expiring, PAST_DEADLINE);
     ck_assert_int_ge(now_ms() - start, LIMIT_MS);
+    let_time_pass(LIMIT_MS);
     job_proceed(blocker);
     expect_job(limited, SUCCEEDED);
     expect_workers(pool, 1);

@@ -166,6 +166,37 @@ TEST(an_endpoints_memory_cannot_be_resized_and_has_no_name)
     ck_assert_uint_gt(count_mappings(getpid(), "/memfd:"), 0);
 }
 
+TARGET(try_to_resize)
+{
+    tp_endpoint *endpoint;
+
+    expect_ok(tp_context_endpoint(context, request, &endpoint));
+    try_to_resize_memory_of(getpid());
+    expect(try_to_resize_memory_of(getppid()) > 0);
+    fill(endpoint);
+    return TP_OK;
+}
+
+TEST(a_worker_can_resize_none_of_the_endpoints_that_fill_the_budget)
+{
+    use_daemon_with("--memory", "8M");
+
+    AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
+    tp_endpoint *endpoints[9];
+    size_t count = 0;
+
+    while (count < 8 &&
+           tp_endpoint_memory(runtime, TP_DUPLEX, MIB, NULL, &endpoints[count]) == TP_OK)
+        count++;
+    expect_error(tp_endpoint_memory(runtime, TP_DUPLEX, MIB, NULL, &endpoints[count]),
+                 TP_RESOURCE_EXHAUSTED, "--memory");
+    expect(count >= 7);
+    for (size_t i = 0; i < count; i++) {
+        expect_end(submit(scope, "try_to_resize", reference_to(endpoints[i], TP_WRITE)), SUCCEEDED);
+        tp_endpoint_close(endpoints[i]);
+    }
+}
+
 static void set_up_until_refused(tp_runtime *own)
 {
     for (;;) {

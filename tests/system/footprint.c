@@ -1,5 +1,6 @@
 /* Nothing grows with use, and idling costs nothing. */
-#include "tests/system/harness/harness.h"
+#include "tests/system/harness/actors.h"
+#include "tests/system/harness/endpoints.h"
 
 static int64_t total_kib(const char *field)
 {
@@ -70,6 +71,27 @@ TEST(the_memory_of_large_values_is_given_back)
     eventually(total_kib("RssShmem") - before < 2048);
 }
 
+TARGET(write_a_word)
+{
+    tp_endpoint *endpoint;
+
+    expect_ok(tp_context_endpoint(context, request, &endpoint));
+    put(endpoint, "word");
+    return TP_OK;
+}
+
+static void use_an_endpoint(tp_scope *scope)
+{
+    ENDPOINT *endpoint = open_endpoint(200);
+    OWNED_VALUE *reference = NULL;
+    char word[4];
+    size_t size;
+
+    expect_ok(tp_endpoint_reference(endpoint, TP_WRITE, &reference));
+    expect_end(submit(scope, "write_a_word", reference), SUCCEEDED);
+    expect_ok(tp_endpoint_read(endpoint, word, sizeof word, 0, &size));
+}
+
 static void meet_every_ending(tp_pool *pool, int laps)
 {
     for (int lap = 0; lap < laps; lap++) {
@@ -82,7 +104,8 @@ static void meet_every_ending(tp_pool *pool, int laps)
         expect_job(job_submit(scope, "succeed"), SUCCEEDED);
         expect_error(tp_pool_process(runtime, 1, 1, POOL_OPTIONS(.program = "./orphan"), &other),
                      TP_PROVIDER_UNAVAILABLE, "orphan");
-        if (lap % 4 == 0)
+        use_an_endpoint(scope);
+        if (lap % 16 == 0)
             tp_pool_close(open_pool(1, 1));
     }
 }
@@ -102,7 +125,7 @@ TEST(descriptors_and_mappings_return_to_their_baseline)
         mappings[i] = count_mappings(processes[i], "/memfd:");
         mapped_kib[i] = status_field(processes[i], "VmSize");
     }
-    meet_every_ending(pool, 500);
+    meet_every_ending(pool, 2000);
     for (size_t i = 0; i < ARRAY_SIZE(processes); i++) {
         eventually(count_descriptors(processes[i]) <= descriptors[i]);
         eventually(count_mappings(processes[i], "/memfd:") <= mappings[i]);
@@ -129,13 +152,19 @@ static void wait_on_an_idle_pool(void)
     expect_end(submit(scope, "echo", zeros_value(MIB)), SUCCEEDED);
     job_start(scope, "succeed");
     start_thread(join_scope, scope);
+    expect(!has_returned(start_blocking(0, open_endpoint(200))));
+
+    struct props props = make_objects(1);
+
+    use_setting(THREADS);
+    start_blocked(select_either, &props);
 }
 
 TEST(an_idle_pool_and_a_blocked_wait_never_wake)
 {
     pid_t controller = fork_lingering(wait_on_an_idle_pool);
 
-    await_stillness(3000);
+    await_stillness(10000);
     expect_equal(descendants().count, 18);
     signal_descendant(controller, SIGKILL);
     job_proceed(&board()->jobs[16]);

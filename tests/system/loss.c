@@ -197,3 +197,24 @@ TEST(a_supervisor_that_has_just_died_does_not_fail_the_next_pool)
         tp_pool_close(open_pool(1, 1));
     }
 }
+
+/* A worker that is stopped keeps no time and hears nothing, so the kernel ends it, at once. */
+TEST(workers_need_no_time_to_follow_a_killed_daemon)
+{
+    pid_t daemon = use_daemon();
+    AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 2), TP_FOREVER);
+    struct job *running = job_start(scope, "succeed");
+    struct job *queued = job_submit(scope, "succeed");
+
+    open_pool(2, 2);
+
+    struct pids workers = children_of(daemon);
+
+    expect_equal(workers.count, 3);
+    for (size_t i = 0; i < workers.count; i++)
+        stop_descendant(workers.pids[i]);
+    signal_descendant(daemon, SIGKILL);
+    eventually(all_are_dead(&workers));
+    expect_job(running, UNKNOWN("supervisor_lost"));
+    expect_unstarted(queued, LOST("supervisor_lost"));
+}
