@@ -121,8 +121,8 @@ bool vigil_has_task_of(const struct vigil *vigil, uint32_t lane_number)
 
 void vigil_forget_lane(struct vigil *vigil, uint32_t lane_number)
 {
-    for (struct watch *watch = vigil->watches; watch < vigil->watches + vigil->count; watch++)
-        watch_forget_lane(watch, lane_number);
+    for (uint32_t i = 0; i < vigil->count; i++)
+        watch_forget_lane(&vigil->watches[i], lane_number);
 }
 
 uint64_t vigil_last_ticket(const struct vigil *vigil)
