@@ -2,13 +2,15 @@
  * lane at different ones. So they name the pool as well. */
 #pragma once
 
-#ifdef __has_feature
+#ifdef __SANITIZE_THREAD__
+#define HAS_THREAD_SANITIZER
+#elif defined(__has_feature)
 #if __has_feature(thread_sanitizer)
 #define HAS_THREAD_SANITIZER
 #endif
 #endif
 
-#if defined(__SANITIZE_THREAD__) || defined(HAS_THREAD_SANITIZER)
+#ifdef HAS_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
 #define sanitizer_hand_over(pool) ((pool) ? __tsan_release(pool) : (void)0)
 #define sanitizer_take_over(pool) ((pool) ? __tsan_acquire(pool) : (void)0)

@@ -3,12 +3,14 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "proto/base/sanitizer.h"
+
 #ifdef __x86_64__
 #include <emmintrin.h>
 #endif
 
 /* The choice is made at load time, before ThreadSanitizer is ready for it. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#if defined(__x86_64__) && !defined(HAS_THREAD_SANITIZER)
 #define WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
 #define WIDEST_VECTORS

@@ -32,7 +32,14 @@ def read_proc(pid, name):
         return ""
 
 
+def skip_under_sanitizer(reason):
+    if "SANITIZER" in os.environ:
+        raise unittest.SkipTest(reason)
+
+
 def status_field(pid, name):
+    if name in ("VmSize", "VmRSS", "VmHWM", "VmData", "RssAnon"):
+        skip_under_sanitizer("it measures private memory, most of which is the sanitizer's")
     for line in read_proc(pid, "status").splitlines():
         if line.startswith(name + ":"):
             return line.split()[1]

@@ -13,6 +13,7 @@
 #include "proto/base/cleanup.h"
 #include "tests/system/harness/expect.h"
 #include "tests/system/harness/files.h"
+#include "tests/system/harness/sanitizer.h"
 
 struct process {
     char state; /* 0 once it is gone */
@@ -205,6 +206,8 @@ int64_t status_field(pid_t pid, const char *name)
     const char *line = strstr(read_file(proc_path(pid, "status")), label);
 
     expect_that(line, "process %d has no %s", pid, name);
+    if (strstr("VmSize VmRSS VmHWM VmData RssAnon", name))
+        skip_under_sanitizer("it measures private memory, most of which is the sanitizer's");
     return strtoll(line + strlen(label), NULL, 10);
 }
 
