@@ -16,3 +16,4 @@ include tests/fault/exhaust.am
 include tests/system/pull.am
 include tests/bench/Makefile.am
 include tests/fuzz/Makefile.am
+include tests/sanitizer/Makefile.am
