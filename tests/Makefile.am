@@ -12,6 +12,7 @@ include tests/system/limits.am
 include tests/system/named.am
 include tests/system/mishaps.am
 include tests/fault/chaos.am
+include tests/fault/steps/Makefile.am
 include tests/fault/exhaust.am
 include tests/system/pull.am
 include tests/bench/Makefile.am
