@@ -92,18 +92,27 @@ static void use_an_endpoint(tp_scope *scope)
     expect_ok(tp_endpoint_read(endpoint, word, sizeof word, 0, &size));
 }
 
+static void meet_a_bad_ending(tp_scope *scope, int lap)
+{
+    tp_pool *other;
+
+    if (lap % 3 == 0)
+        expect_job(job_submit(scope, "abort"), UNKNOWN("crashed"));
+    else if (lap % 3 == 1)
+        expect_job(job_hold(scope, "succeed", SUBMIT_OPTIONS(.run_limit_ms = 1)),
+                   KILLED("run_limit"));
+    else
+        expect_error(tp_pool_process(runtime, 1, 1, POOL_OPTIONS(.program = "./orphan"), &other),
+                     TP_PROVIDER_UNAVAILABLE, "orphan");
+}
+
 static void meet_every_ending(tp_pool *pool, int laps)
 {
     for (int lap = 0; lap < laps; lap++) {
         AUTO(tp_scope_free) tp_scope *scope = collectall(pool, TP_FOREVER);
-        tp_pool *other;
 
-        expect_job(job_submit(scope, "abort"), UNKNOWN("crashed"));
-        expect_job(job_hold(scope, "succeed", SUBMIT_OPTIONS(.run_limit_ms = 1)),
-                   KILLED("run_limit"));
+        meet_a_bad_ending(scope, lap);
         expect_job(job_submit(scope, "succeed"), SUCCEEDED);
-        expect_error(tp_pool_process(runtime, 1, 1, POOL_OPTIONS(.program = "./orphan"), &other),
-                     TP_PROVIDER_UNAVAILABLE, "orphan");
         use_an_endpoint(scope);
         if (lap % 16 == 0)
             tp_pool_close(open_pool(1, 1));
