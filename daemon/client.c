@@ -48,7 +48,10 @@ tp_status client_new(struct pool *pool, struct lane_shape shape, struct client_o
         .owner = owner, .pool = pool, .number = number, .came_at = clock_now(), .closed_at = NEVER};
     list_append(&pool->clients, &client->link);
     list_append(owners_list, &client->owner_link);
-    tp_status status = supplies_init(&client->supplies, shape);
+    bool runs_commands =
+        !pool->named && pool_workshop(pool)->kind == CONTROL__OPEN_POOL__KIND__COMMANDS;
+    tp_status status =
+        (runs_commands ? supplies_init_for_commands : supplies_init)(&client->supplies, shape);
     if (status == TP_OK)
         status = loop_watch(pool->host->base, client->supplies.hears_ring, EV_READ, on_ring, client,
                             &client->on_ring);

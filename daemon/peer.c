@@ -7,10 +7,6 @@
 #include "daemon/gateway/keeper.h"
 #include "daemon/peers.h"
 
-enum {
-    MOST_FAILED_READS = 100
-};
-
 static void disconnect(struct peer *peer)
 {
     holds_abandon(&peer->holds);
@@ -166,7 +162,7 @@ static tp_status receive(struct peer *peer, struct received *received)
     if (status == TP_OK)
         status = wire_receive(&peer->wire, received);
     peer->n_failed_reads = status == TP_RESOURCE_EXHAUSTED ? peer->n_failed_reads + 1 : 0;
-    if (peer->n_failed_reads == 0 || peer->n_failed_reads > MOST_FAILED_READS)
+    if (peer->n_failed_reads == 0 || peer->n_failed_reads > WIRE_MOST_RETRIES)
         return status;
     (void)event_del(peer->readable);
     loop_set_timer(peer->buffered, clock_after_ms(WIRE_RETRY_MS));
@@ -237,11 +233,11 @@ tp_status peer_watch(struct peer *peer)
 
 tp_status peer_new(struct peers *peers, int socket, struct peer **made)
 {
-    AUTO(peer_free) struct peer *peer = malloc(sizeof *peer);
+    struct peer *peer = malloc(sizeof *peer);
 
     if (!peer) {
-        close_at(&socket);
-        return error_no_memory();
+        wire_refuse_and_close(socket, error_no_memory());
+        return TP_RESOURCE_EXHAUSTED;
     }
     *peer = (struct peer){.peers = peers,
                           .as_owner = peer_as_owner,
@@ -250,8 +246,6 @@ tp_status peer_new(struct peers *peers, int socket, struct peer **made)
     peer->wire.send_flags = MSG_DONTWAIT;
     list_init(&peer->clients);
     list_append(&peers->list, &peer->link);
-    tp_status status = identity_of_peer(socket, &peer->pid, &peer->identity);
-    if (status == TP_OK)
-        *made = STEAL(peer);
-    return status;
+    *made = peer;
+    return identity_of_peer(socket, &peer->pid, &peer->identity);
 }

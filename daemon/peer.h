@@ -36,7 +36,8 @@ struct peer {
     struct event *timer; /* for the handshake; once it is dropped, for the rest of its leaving */
 };
 
-/* Takes the socket, even on failure. The peer is known, but not yet listened to. */
+/* Takes the socket, and may set `*made`, even on failure. The peer is known, but not yet listened
+ * to. */
 tp_status peer_new(struct peers *peers, int socket, struct peer **made);
 tp_status peer_watch(struct peer *peer);
 void peer_free(struct peer *peer);

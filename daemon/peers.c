@@ -1,5 +1,7 @@
 #include "daemon/peers.h"
 
+#include <stdio.h>
+
 /* Room for every call about an object, and for most requests for a pool, which are then refused by
  * name. A large frame can take long to decode. */
 enum {
@@ -58,19 +60,28 @@ static tp_status let_in(struct peer **candidate, struct user *user, bool is_gues
     return status;
 }
 
+static tp_status tell_failure(struct peer *peer, tp_status status)
+{
+    char cause[ERROR_TEXT_SIZE];
+
+    if (!peer || status == TP_OK)
+        return status;
+    (void)snprintf(cause, sizeof cause, "%s", tp_last_error());
+    (void)wire_send_refusal(&peer->wire, NULL, status);
+    return error_set(status, "%s", cause);
+}
+
 tp_status peers_admit(struct peers *peers, int socket)
 {
     AUTO(peer_free) struct peer *peer = NULL;
     struct user *user;
     tp_status status = peer_new(peers, socket, &peer);
 
-    if (status != TP_OK)
-        return status;
-    status = users_check(peers->host, peer->identity);
-    if (status != TP_OK)
-        return turn_away(peer, &peers->strangers, status);
-    status = users_find(peers->host, peer->identity->uid, &user);
-    return status == TP_OK ? let_in(&peer, user, user->is_guest) : status;
+    if (status == TP_OK && users_check(peers->host, peer->identity) != TP_OK)
+        return turn_away(peer, &peers->strangers, TP_WRONG_OWNER);
+    if (status == TP_OK && (status = users_find(peers->host, peer->identity->uid, &user)) == TP_OK)
+        status = let_in(&peer, user, user->is_guest);
+    return tell_failure(peer, status);
 }
 
 tp_status peers_admit_worker(struct peers *peers, int socket, struct user *user, bool is_guest,
@@ -81,11 +92,12 @@ tp_status peers_admit_worker(struct peers *peers, int socket, struct user *user,
 
     if (status == TP_OK && is_sandboxed)
         status = user_find_sandboxes(user, &user);
-    if (status != TP_OK)
-        return status;
-    free(STEAL(peer->identity));
-    peer->is_sandboxed = is_sandboxed;
-    return let_in(&peer, user, is_guest || is_sandboxed);
+    if (status == TP_OK) {
+        free(STEAL(peer->identity));
+        peer->is_sandboxed = is_sandboxed;
+        status = let_in(&peer, user, is_guest || is_sandboxed);
+    }
+    return tell_failure(peer, status);
 }
 
 tp_status peers_admit_bridge(struct peers *peers, int socket, pid_t pid)

@@ -1,6 +1,5 @@
 #include "daemon/reaper.h"
 
-#include <search.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -11,9 +10,14 @@
 /* A process in uninterruptible sleep must not hold up a completion. */
 #define PATIENCE_WITH_STRAYS (500 * MILLISECOND)
 
-static int by_pid(const void *one, const void *other)
+/* The link that leads to that child, or else the NULL at the end of its chain. */
+static struct child **find_child(struct reaper *reaper, pid_t pid)
 {
-    return *(const pid_t *)one - *(const pid_t *)other;
+    struct child **link = &reaper->chains[(size_t)pid % ARRAY_SIZE(reaper->chains)];
+
+    while (*link && (*link)->pid != pid)
+        link = &(*link)->next;
+    return link;
 }
 
 static pid_t *find_inherited(const struct reaper *reaper, pid_t pid)
@@ -29,14 +33,14 @@ static void reap(struct reaper *reaper)
     int status;
 
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        struct child **found = tfind(&pid, &reaper->children, by_pid);
+        struct child **found = find_child(reaper, pid);
         pid_t *inherited = find_inherited(reaper, pid);
         if (inherited)
             *inherited = 0;
-        if (!found)
+        if (!*found)
             continue;
         struct child *child = *found;
-        (void)tdelete(child, &reaper->children, by_pid);
+        *found = child->next;
         child->pid = 0;
         child->status = status;
         list_append(&reaper->dead, &child->dead_link);
@@ -44,22 +48,22 @@ static void reap(struct reaper *reaper)
 }
 
 /* Their own children come to us as they die, so a tree falls a level at a time. */
-static bool kill_strays(const struct reaper *reaper)
+static bool kill_strays(struct reaper *reaper)
 {
     AUTO(free) pid_t *pids = NULL;
     size_t count = 0;
     bool found = false;
 
-    (void)children_list(getpid(), &pids, &count);
+    reaper->was_blind = children_list(getpid(), &pids, &count) != TP_OK;
     for (size_t i = 0; i < count; i++)
-        if (!tfind(&pids[i], &reaper->children, by_pid) && !find_inherited(reaper, pids[i]))
+        if (!*find_child(reaper, pids[i]) && !find_inherited(reaper, pids[i]))
             found |= kill(pids[i], SIGKILL) == 0;
     return found;
 }
 
 static void announce_the_dead(struct reaper *reaper)
 {
-    loop_set_timer(reaper->timer, NEVER);
+    loop_set_timer(reaper->timer, reaper->was_blind ? clock_now() + PATIENCE_WITH_STRAYS : NEVER);
     while (!list_is_empty(&reaper->dead)) {
         struct child *child = container_of(reaper->dead.next, struct child, dead_link);
         list_unlink(&child->dead_link);
@@ -82,6 +86,7 @@ static void on_signal(evutil_socket_t signal, short what, void *argument)
 static void on_timer(evutil_socket_t fd, short what, void *reaper)
 {
     (void)fd, (void)what;
+    (void)kill_strays(reaper);
     announce_the_dead(reaper);
 }
 
@@ -119,14 +124,11 @@ void reaper_deinit(struct reaper *reaper)
     free(reaper->inherited);
 }
 
-tp_status reaper_adopt(struct reaper *reaper, struct child *child, pid_t pid)
+void reaper_adopt(struct reaper *reaper, struct child *child, pid_t pid)
 {
     child->pid = pid;
-    if (tsearch(child, &reaper->children, by_pid))
-        return TP_OK;
-    reaper_kill(child);
-    child->pid = 0;
-    return error_no_memory();
+    child->next = NULL;
+    *find_child(reaper, pid) = child;
 }
 
 void reaper_kill(const struct child *child)

@@ -9,7 +9,8 @@
 #include "proto/base/list.h"
 
 struct child {
-    pid_t pid; /* first, as the key; 0 once it is reaped */
+    pid_t pid;          /* 0 once it is reaped */
+    struct child *next; /* in its chain */
     int status;
     struct list dead_link; /* in reaper.dead */
     /* Called once it has been reaped and the strays are gone, or are slow to go. */
@@ -17,7 +18,8 @@ struct child {
 };
 
 struct reaper {
-    void *children; /* a tree */
+    struct child *chains[256]; /* by pid. A child is running by then, so adding it must not fail. */
+    bool was_blind;            /* it could not list the strays, and is to try again */
     struct list dead;
     pid_t *inherited; /* children from before our exec, which are not ours to kill */
     size_t n_inherited;
@@ -28,6 +30,5 @@ struct reaper {
 tp_status reaper_init(struct reaper *reaper, struct event_base *base);
 void reaper_deinit(struct reaper *reaper);
 
-/* On failure the process is left to die as a stray. */
-tp_status reaper_adopt(struct reaper *reaper, struct child *child, pid_t pid);
+void reaper_adopt(struct reaper *reaper, struct child *child, pid_t pid);
 void reaper_kill(const struct child *child);

@@ -19,10 +19,12 @@ enum {
     TIME_TO_EXIT_MS = 1000,  /* for a retired worker's destructors, once it has no task */
 };
 
+static char no_memory[] = "the supervisor is out of memory";
+
 static void note_start_failure(struct seat *seat)
 {
     if (!seat->start_failure)
-        seat->start_failure = strdup(tp_last_error());
+        seat->start_failure = strdup(tp_last_error()) ?: no_memory;
 }
 
 static void kill_worker(struct seat *seat)
@@ -48,7 +50,9 @@ static void forget_worker(struct seat *seat)
     minder_deinit(&seat->minder);
     output_reset(&seat->output);
     output_reset(&seat->errors);
-    free(STEAL(seat->start_failure));
+    if (seat->start_failure != no_memory)
+        free(seat->start_failure);
+    seat->start_failure = NULL;
     seat->pid = 0;
     seat->ready_at = NEVER;
     seat->fatal_watch = NULL;
@@ -173,10 +177,22 @@ static tp_status check_greeting(const Control__Frame *frame)
     return control_check_protocol("worker", frame->hello->protocol, CONTROL_PROTOCOL);
 }
 
+/* Without memory, it tries again soon. */
+static tp_status receive(struct seat *seat, struct received *received)
+{
+    tp_status status = wire_receive(&seat->wire, received);
+
+    (void)event_remove_timer(seat->readable);
+    if (status != TP_RESOURCE_EXHAUSTED)
+        return status;
+    loop_set_timer(seat->readable, clock_after_ms(WIRE_RETRY_MS));
+    return TP_WOULD_BLOCK;
+}
+
 static void hear_greeting(struct seat *seat)
 {
     AUTO(received_release) struct received received = {0};
-    tp_status status = wire_receive(&seat->wire, &received);
+    tp_status status = receive(seat, &received);
 
     if (status == TP_WOULD_BLOCK)
         return;
@@ -203,14 +219,11 @@ static void hear_greeting(struct seat *seat)
 static void hear_request(struct seat *seat)
 {
     AUTO(received_release) struct received received = {0};
-    tp_status status = wire_receive(&seat->wire, &received);
+    tp_status status = receive(seat, &received);
 
-    (void)event_remove_timer(seat->readable);
     if (status == TP_WOULD_BLOCK)
         return;
-    if (status == TP_RESOURCE_EXHAUSTED) {
-        loop_set_timer(seat->readable, clock_after_ms(WIRE_RETRY_MS));
-    } else if (status != TP_OK || received.frame->body_case != CONTROL__FRAME__BODY_CONNECT) {
+    if (status != TP_OK || received.frame->body_case != CONTROL__FRAME__BODY_CONNECT) {
         loop_forget(&seat->readable);
     } else if (received.passed.count == 1) {
         pool_on_connect(seat, steal_fd(&received.passed.fds[0]));
@@ -318,7 +331,9 @@ static tp_status start_worker(struct seat *seat)
                                &host->open_files, &seat->pid);
     output_name(&seat->output, seat->pid, "stdout");
     output_name(&seat->errors, seat->pid, "stderr");
-    return status == TP_OK ? reaper_adopt(&host->reaper, &seat->child, seat->pid) : status;
+    if (status == TP_OK)
+        reaper_adopt(&host->reaper, &seat->child, seat->pid);
+    return status;
 }
 
 static void fill(struct seat *seat)

@@ -221,6 +221,8 @@ tp_status supervisor_run(const struct settings *settings)
 
     if (status != TP_OK) {
         (void)fprintf(stderr, "taskpoold: %s\n", tp_last_error());
+        if (settings->is_private)
+            wire_refuse_and_close(CONTROL_FD, status);
         manager_deinit(&supervisor.manager);
         return status;
     }
@@ -229,6 +231,8 @@ tp_status supervisor_run(const struct settings *settings)
         status = serve(&supervisor);
     if (status != TP_OK && status != TP_CLOSED)
         log_own(&supervisor.host.log, LOG_ERR, "%s", tp_last_error());
+    if (status != TP_OK && settings->is_private && !supervisor.peers.is_ending)
+        wire_refuse_and_close(CONTROL_FD, status);
 
     listener_close(&supervisor.listener);
     for (size_t i = 0; i < ARRAY_SIZE(supervisor.on_signals); i++)

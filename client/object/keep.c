@@ -52,9 +52,8 @@ static tp_status send_keeper(tp_context *context)
     bool is_sent = post_mail(context->post, MAIL_KEEP, context->taken.ticket, ends[1]);
     close_at(&ends[1]);
     if (!is_sent || TEMP_FAILURE_RETRY(read(ours, &receipt, 1)) != 1)
-        return error_literal(
-            TP_PROVIDER_FAILURE,
-            "the submitter cannot keep the object: it is gone, or out of descriptors");
+        return error_literal(TP_PROVIDER_FAILURE, "the submitter cannot keep the object: it is "
+                                                  "gone, out of descriptors or out of memory");
     *keeper = (struct keeper){.context = context, .socket = steal_fd(&ours)};
     context_adopt(context, &keeper->belonging, let_go);
     context->keeper = STEAL(keeper);

@@ -130,7 +130,8 @@ static tp_status shake_hands(struct wire *wire, int timeout_ms)
     (void)wire_send_hello(wire);
     tp_status status = wire_await(wire, timeout_ms, &answer);
     if (status != TP_OK)
-        return status == TP_TIMEOUT ? status : TP_PROVIDER_UNAVAILABLE;
+        return status == TP_TIMEOUT || status == TP_RESOURCE_EXHAUSTED ? status
+                                                                       : TP_PROVIDER_UNAVAILABLE;
     if (answer.frame->body_case == CONTROL__FRAME__BODY_REFUSAL)
         return control_take_refusal(answer.frame->refusal);
     if (answer.frame->body_case != CONTROL__FRAME__BODY_HELLO)

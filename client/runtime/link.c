@@ -370,7 +370,7 @@ tp_status link_open_pool(struct link *link, struct member *member, Control__Fram
     /* It may be open over there all the same. */
     (void)tell(member, CONTROL_SIGNAL(CLOSE_POOL, close_pool), NULL);
     AUTO(free) char *text = STEAL(member->refusal_text);
-    return error_set(member->refusal, "%s", text ? text : "the pool was refused");
+    return error_set(member->refusal, "%s", text ? text : "out of memory");
 }
 
 void link_close_pool(struct member *member, int64_t deadline)

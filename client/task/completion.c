@@ -243,7 +243,7 @@ const char *tp_completion_message(const tp_completion *completion)
 
     if (state <= TP_SUCCEEDED)
         return "";
-    return completion->message ? completion->message : tp_state_name(state);
+    return completion->message ?: "the task did not succeed, and there is no memory to say why";
 }
 
 const tp_value *tp_completion_value(const tp_completion *completion)

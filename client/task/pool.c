@@ -170,6 +170,8 @@ tp_status pool_attach(tp_pool *pool, const Control__PoolOpened *opened, struct d
     tp_status status =
         is_named ? take_shape(pool, (struct lane_shape){0, opened->admission, opened->lane_number})
                  : TP_OK;
+    if (pool->runs_commands)
+        lane_follow_files(&pool->lane, fds[SUBMITTER_REQUESTS], fds[SUBMITTER_RESULTS]);
     if (status == TP_OK)
         status = lane_map(&pool->lane, fds[SUBMITTER_REQUESTS], fds[SUBMITTER_CLAIMS], true);
     if (status != TP_OK)

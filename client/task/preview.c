@@ -32,7 +32,8 @@ void preview_advance(struct seat *seat)
         preview->size = atomic_load_explicit(&header->progress_size, memory_order_relaxed);
         preview->n_parts = 0;
         preview->sum = 0;
-        if (preview->size >= SMALLEST_IN_PARTS && result_fits_arena(preview->offset, preview->size))
+        if (preview->size >= SMALLEST_IN_PARTS &&
+            result_fits_arena(&seat->area, preview->offset, preview->size))
             preview->payload = malloc(preview->size);
     }
     if (preview->payload && n_parts > preview->n_parts)

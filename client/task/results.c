@@ -34,7 +34,7 @@ static enum cause copy_value(const struct seat *seat, const struct result_entry 
     uint8_t *payload = task->small_result;
 
     if (size > RESULT_INLINE_SIZE) {
-        if (!result_fits_arena(copy->header.value_offset, size))
+        if (!result_fits_arena(&seat->area, copy->header.value_offset, size))
             return CAUSE_CORRUPTED;
         shared = seat->area.arena + copy->header.value_offset;
         payload = task->large_result = malloc(size);
@@ -52,14 +52,14 @@ static enum cause copy_failure(const struct seat *seat, struct copy *copy,
 {
     size_t offset = copy->header.failure_offset;
 
-    if (!result_fits_arena(offset, sizeof *failure))
+    if (!result_fits_arena(&seat->area, offset, sizeof *failure))
         return CAUSE_CORRUPTED;
     copy->sum += copy_and_sum(failure, seat->area.arena + offset, sizeof *failure);
     failure->message[TP_MAX_MESSAGE_SIZE] = '\0';
     failure->host[sizeof failure->host - 1] = '\0';
     offset += sizeof *failure;
     if (failure->details_size > LARGEST_DETAILS ||
-        !result_fits_arena(offset, failure->details_size))
+        !result_fits_arena(&seat->area, offset, failure->details_size))
         return CAUSE_CORRUPTED;
     *details = malloc(failure->details_size + 1);
     if (!*details)

@@ -146,11 +146,29 @@ static tp_status enlist(tp_pool *pool, tp_task *task, const struct outgoing *out
     return TP_OK;
 }
 
+/* Only a lane that has shrunk is too small for any request. There the one target that is no
+ * command gives its request back, which must then fit among the results. */
+COLD static tp_status check_fit(const struct lane *lane, size_t size, bool is_command)
+{
+    size_t room = is_command || lane->largest_result == LARGEST_RESULT ? lane->request_budget
+                                                                       : lane->largest_result / 2;
+
+    if (size <= room)
+        return TP_OK;
+    return error_set(TP_RESOURCE_EXHAUSTED,
+                     "a request of %zu bytes is past the %zu that the supervisor's limits leave "
+                     "this pool (ulimit -f, ulimit -v)",
+                     size, room);
+}
+
 static tp_status make_child(tp_scope *scope, const struct outgoing *outgoing,
                             const int *descriptors, tp_task **child)
 {
     if (scope->is_closed)
         return error_literal(TP_INVALID_ARGUMENT, "the scope has been finished or aborted");
+    if (outgoing->body_size > scope->pool->lane.largest_result / 2 &&
+        check_fit(&scope->pool->lane, outgoing->body_size, descriptors != NULL) != TP_OK)
+        return TP_RESOURCE_EXHAUSTED;
     tp_task *task = *child = task_new(scope);
     if (!task || (outgoing->trace_size > 0 && !(task->trace = strdup(outgoing->trace))))
         return error_no_memory();

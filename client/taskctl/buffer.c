@@ -28,6 +28,30 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
     buffer->size += size;
 }
 
+static ssize_t write_to(void *buffer, const char *bytes, size_t size)
+{
+    static bool is_writing;
+
+    /* An exit for lack of memory flushes the stream once more. */
+    if (is_writing)
+        return 0;
+    is_writing = true;
+    buffer_append(buffer, bytes, size);
+    is_writing = false;
+    return (ssize_t)size;
+}
+
+FILE *buffer_open_stream(struct buffer *buffer)
+{
+    return must_have(fopencookie(buffer, "w", (cookie_io_functions_t){.write = write_to}));
+}
+
+const char *buffer_text(struct buffer *buffer)
+{
+    *reserve(buffer, 1) = '\0';
+    return buffer->bytes;
+}
+
 ssize_t buffer_read(struct buffer *buffer, int fd, size_t most)
 {
     ssize_t size = read(fd, reserve(buffer, most), most);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 struct buffer {
@@ -11,6 +12,12 @@ struct buffer {
 };
 
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
+
+/* A stream that appends. Unlike open_memstream's, it cannot drop bytes in silence. */
+FILE *buffer_open_stream(struct buffer *buffer);
+
+/* Valid until the buffer changes. */
+const char *buffer_text(struct buffer *buffer);
 
 /* Appends what one read(2) of at most `most` bytes brings, and gives what that gives. */
 ssize_t buffer_read(struct buffer *buffer, int fd, size_t most);

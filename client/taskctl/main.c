@@ -1,5 +1,7 @@
 /* taskctl: the command line of taskpool. */
 #include <fcntl.h>
+#include <jansson.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,10 +58,19 @@ static const struct verb *find_verb(const char *name)
     fatal("there is no verb '%s' (see taskctl --help)", name);
 }
 
+/* Jansson would take a lack of memory for a mistake in the text, or leave something out. */
+static void *allocate_or_exit(size_t size)
+{
+    return must_have(malloc(size));
+}
+
 int main(int argc, char **argv)
 {
     occupy_closed_streams();
     (void)setvbuf(stderr, NULL, _IOLBF, 0);
+    json_set_alloc_funcs(allocate_or_exit, free);
+    /* Past a limit on the size of files, a write is to fail and leave us alive to say so. */
+    (void)signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_OWN_FAILURE;

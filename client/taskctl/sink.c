@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/taskctl/buffer.h"
 #include "client/taskctl/interrupt.h"
 #include "client/taskctl/json/json.h"
 #include "client/taskctl/report.h"
@@ -48,17 +49,16 @@ bool sink_write(struct sink *sink, const void *bytes, size_t size)
 
 bool sink_write_json(struct sink *sink, const json_t *json)
 {
-    char *line = NULL;
-    size_t size = 0;
-    FILE *stream = must_have(open_memstream(&line, &size));
+    struct buffer line = {0};
+    FILE *stream = buffer_open_stream(&line);
 
     if ((sink->is_ascii ? json_print_ascii_line : json_print_line)(json, stream) < 0 ||
         fclose(stream) != 0)
         fatal("out of memory");
 
-    bool is_written = sink_write(sink, line, size);
+    bool is_written = sink_write(sink, line.bytes, line.size);
 
-    free(line);
+    buffer_deinit(&line);
     return is_written;
 }
 

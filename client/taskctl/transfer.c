@@ -164,8 +164,6 @@ int transfer_to_stdout(tp_runtime *runtime, tp_channel *channel, const struct op
     struct transfer transfer = {.channel = channel, .options = options};
     struct sink output = SINK_STDOUT;
 
-    /* Past a limit on the size of files, the write is to fail and leave us alive to say so. */
-    (void)signal(SIGXFSZ, SIG_IGN);
     lookout_start(&transfer.lookout, runtime, output.fd);
 
     int exit_status = print_values(&transfer, &output);

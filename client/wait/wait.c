@@ -17,6 +17,7 @@
 #define LONGEST_COPY (500 * MICROSECOND)
 
 enum {
+    LONGEST_UNHEARD_SLEEP_MS = 20,
     BYTES_PER_NANOSECOND = 3,
     LOOKS_PER_CLOCK_READ = 64,
     SMALLEST_BACKLOG = 16,
@@ -136,10 +137,8 @@ static void choose_bell(struct waiter *waiter, const struct interest *interests)
     }
 }
 
-static void set_asleep(const struct wait *wait, struct sleeper *sleeper, bool asleep)
+static void set_asleep(const struct wait *wait, bool asleep)
 {
-    if (wait->task)
-        (asleep ? herald_add : herald_remove)(wait->task->post->station, &sleeper->hearer);
     if (!wait->listening)
         atomic_store(&wait->waiter->is_asleep, asleep);
     else if (wait->listening->set_asleep)
@@ -155,13 +154,18 @@ __attribute__((noinline)) static tp_status sleep_on_bell(const struct wait *wait
                                  ? SLEEPER(wait->listening->bell, wait->listening->bell_bits)
                                  : SLEEPER(wait->waiter->bell, wait->waiter->bell_bits);
     uint32_t rings = atomic_load(sleeper.bell);
+    int64_t end = end_of(wait);
 
-    set_asleep(wait, &sleeper, true);
+    if (wait->task && !herald_add(wait->task->post->station, &sleeper.hearer))
+        end = clock_earlier(end, clock_after_ms(LONGEST_UNHEARD_SLEEP_MS));
+    set_asleep(wait, true);
     tp_status status = enlist(wait);
     atomic_thread_fence(memory_order_seq_cst);
     if (status == TP_OK && !is_over(wait))
-        bell_sleep(sleeper.bell, rings, sleeper.bits, end_of(wait));
-    set_asleep(wait, &sleeper, false);
+        bell_sleep(sleeper.bell, rings, sleeper.bits, end);
+    if (wait->task)
+        herald_remove(wait->task->post->station, &sleeper.hearer);
+    set_asleep(wait, false);
     return status;
 }
 

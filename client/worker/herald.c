@@ -31,15 +31,16 @@ static void *listen_for_stops(void *argument)
     return NULL;
 }
 
-void herald_add(struct station *station, struct hearer *hearer)
+bool herald_add(struct station *station, struct hearer *hearer)
 {
     (void)pthread_mutex_lock(&station->lock);
     list_append(&station->hearers, &hearer->link);
-    /* Without one, the task sleeps on as if it ignored the stop. */
     if (!station->has_herald && !station_is_local(station))
         station->has_herald =
             thread_start_quiet(&station->herald, listen_for_stops, station) == TP_OK;
+    bool is_heard = station->has_herald || station_is_local(station);
     (void)pthread_mutex_unlock(&station->lock);
+    return is_heard;
 }
 
 void herald_remove(struct station *station, struct hearer *hearer)

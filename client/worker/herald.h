@@ -20,7 +20,8 @@ void sleeper_ring(struct hearer *hearer);
 
 #define SLEEPER(bell, bits) ((struct sleeper){{.alert = sleeper_ring}, bell, bits})
 
-void herald_add(struct station *station, struct hearer *hearer);
+/* False if no thread can be started, so that the hearer has to look for itself. */
+bool herald_add(struct station *station, struct hearer *hearer);
 void herald_remove(struct station *station, struct hearer *hearer);
 void herald_alert(struct station *station);
 void herald_dismiss(struct station *station);

@@ -30,7 +30,7 @@ static struct unread_result *unread_at(const struct outbox *outbox, uint32_t pos
 tp_status outbox_init(struct outbox *outbox, const struct post *post)
 {
     *outbox = (struct outbox){.post = post};
-    arena_init(&outbox->arena, post->area.arena, RESULT_ARENA_SIZE);
+    arena_init(&outbox->arena, post->area.arena, post->area.arena_size);
     outbox->unread = calloc(post->lane.n_entries, sizeof *outbox->unread);
     return outbox->unread ? TP_OK : error_no_memory();
 }
@@ -68,7 +68,8 @@ static bool is_known_to_have_room(const struct outbox *outbox)
 {
     return outbox->is_granted &&
            outbox->position - outbox->collected < outbox->post->lane.n_entries &&
-           (outbox->arena.used == 0 || arena_tail_room(&outbox->arena) >= LARGEST_RESULT);
+           (outbox->arena.used == 0 ||
+            arena_tail_room(&outbox->arena) >= outbox->post->lane.largest_result);
 }
 
 bool outbox_has_room(struct outbox *outbox)

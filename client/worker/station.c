@@ -26,6 +26,7 @@ void station_init(struct station *station, int supervisor, tp_runtime *runtime)
 /* The descriptors are the first three of enum worker_descriptor. */
 static tp_status map_lane(const struct station *station, struct lane *lane, const int *fds)
 {
+    lane_follow_files(lane, fds[WORKER_REQUESTS], fds[WORKER_RESULTS]);
     tp_status status = lane_map(lane, fds[WORKER_REQUESTS], fds[WORKER_CLAIMS], false);
 
     if (status != TP_OK)

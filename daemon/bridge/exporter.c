@@ -74,7 +74,8 @@ static tp_status start(struct exporter *exporter, int control, pid_t *pid)
         return status;
     (void)snprintf(exporter->errors.meter.tag, sizeof exporter->errors.meter.tag,
                    "bridge %d: ", *pid);
-    return reaper_adopt(&host->reaper, &exporter->child, *pid);
+    reaper_adopt(&host->reaper, &exporter->child, *pid);
+    return TP_OK;
 }
 
 /* A bridge whose connection is not taken finds that out, and exits. */

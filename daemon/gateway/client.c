@@ -27,16 +27,29 @@ enum key {
 
 static struct wire wire;
 static struct sheet output;
+static size_t n_whole; /* of the output, without an answer that is being written */
 static size_t n_sent;
 static bool sends_lone_calls;
 static size_t n_peeked;
 static uint32_t watched = EPOLLIN;
 static uint32_t events;
 
+/* The answers that are ready go first, as far as the socket takes them. */
+static void report_no_memory(void)
+{
+    size_t n_ready = n_whole - n_sent;
+
+    if (n_ready == 0 || passing_send(wire.socket, output.bytes + n_sent, n_ready, NULL,
+                                     MSG_DONTWAIT) == (ssize_t)n_ready)
+        (void)wire_send_refusal(&wire, NULL, error_no_memory());
+}
+
 tp_status client_init(int socket, ProtobufCBinaryData unread)
 {
+    output.say_last_words = report_no_memory;
     wire_init(&wire, socket);
     wire.largest_input = LARGEST_CALL;
+    wire.send_flags = MSG_DONTWAIT;
     wire.read_size = READ_SIZE;
     tp_status status = wire_unread(&wire, unread);
     return status == TP_OK ? events_watch(EPOLL_CTL_ADD, socket, watched, &events) : status;
@@ -99,6 +112,7 @@ static void end_frame(size_t start)
     uint32_t length = htole32((uint32_t)(output.size - start));
 
     memcpy(output.bytes + start - sizeof length, &length, sizeof length);
+    n_whole = output.size;
 }
 
 void client_answer(const Control__Answer *answer)
@@ -160,10 +174,11 @@ static void drop_sent(void)
     if (n_sent < output.size / 2)
         return;
     memmove(output.bytes, output.bytes + n_sent, output.size -= n_sent);
+    n_whole = output.size;
     n_sent = 0;
     if (output.size == 0 && output.capacity > KEPT_CAPACITY) {
         free(output.bytes);
-        output = (struct sheet){0};
+        output = (struct sheet){.say_last_words = report_no_memory};
     }
 }
 
@@ -172,7 +187,8 @@ void client_flush(void)
     take_peeked();
     if (!client_has_unsent())
         return;
-    ssize_t size = passing_send(wire.socket, output.bytes + n_sent, output.size - n_sent, NULL, 0);
+    ssize_t size =
+        passing_send(wire.socket, output.bytes + n_sent, output.size - n_sent, NULL, MSG_DONTWAIT);
     if (size < 0 && errno != EAGAIN)
         events |= EPOLLHUP;
     n_sent += size > 0 ? (size_t)size : 0;

@@ -6,9 +6,20 @@
 
 #include <taskpool/status.h>
 
+void sheet_give_up(const struct sheet *sheet)
+{
+    if (sheet->say_last_words)
+        sheet->say_last_words();
+    _exit(TP_RESOURCE_EXHAUSTED);
+}
+
 void sheet_grow(struct sheet *sheet, size_t more)
 {
-    sheet->capacity = MAX(2 * sheet->capacity, sheet->size + more);
-    if (!(sheet->bytes = realloc(sheet->bytes, sheet->capacity)))
-        _exit(TP_RESOURCE_EXHAUSTED);
+    size_t capacity = MAX(2 * sheet->capacity, sheet->size + more);
+    uint8_t *bytes = realloc(sheet->bytes, capacity);
+
+    if (!bytes)
+        sheet_give_up(sheet);
+    sheet->bytes = bytes;
+    sheet->capacity = capacity;
 }

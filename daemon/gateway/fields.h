@@ -75,10 +75,13 @@ struct sheet {
     uint8_t *bytes;
     size_t size;
     size_t capacity;
+    void (*say_last_words)(void); /* if set, before an exit for lack of memory */
 };
 
-/* Exits without memory: a client can tell that its connection has ended, but not that an answer
- * was left out. */
+/* For lack of memory. It exits: a client can tell that its connection has ended, but not that an
+ * answer was left out. */
+_Noreturn void sheet_give_up(const struct sheet *sheet);
+
 void sheet_grow(struct sheet *sheet, size_t more);
 
 /* Gives the place of so many more bytes, until the next call. */

@@ -103,7 +103,9 @@ static tp_status start(struct keeper *keeper, int control)
         (char *[]){"taskpool-gateway", NULL}, NULL,
         &(struct plumbing){STDIN_FILENO, STDIN_FILENO, control, -1}, &host->open_files, &pid);
 
-    return status == TP_OK ? reaper_adopt(&host->reaper, &keeper->child, pid) : status;
+    if (status == TP_OK)
+        reaper_adopt(&host->reaper, &keeper->child, pid);
+    return status;
 }
 
 static tp_status check(const struct peer *peer, const Control__Hello *hello)

@@ -50,18 +50,17 @@ int main(void)
 
     tidy_signals();
     wire_init(&control, CONTROL_FD);
-    if (wire_receive(&control, &received) != TP_OK ||
+    if (wire_await(&control, 0, &received) != TP_OK ||
         received.frame->body_case != CONTROL__FRAME__BODY_HANDOVER || received.passed.count != 1) {
         (void)fputs("taskpool-gateway: only taskpoold starts this program; see taskpoold(8)\n",
                     stderr);
         return TP_INVALID_ARGUMENT;
     }
     tp_status status = events_init();
-    if (status == TP_OK)
-        status = client_init(received.passed.fds[0], received.frame->handover->unread);
     if (status != TP_OK)
         return (int)status;
-    if ((status = prepare(received.frame->handover, &standing)) == TP_OK)
+    status = client_init(received.passed.fds[0], received.frame->handover->unread);
+    if (status == TP_OK && (status = prepare(received.frame->handover, &standing)) == TP_OK)
         status = serve(&standing);
     else
         serve_farewell(status);

@@ -172,10 +172,10 @@ tp_status value_from_message(const char *what, ProtobufCBinaryData message, tp_v
 }
 
 /* Reading a value fails only for want of memory. */
-static void require(tp_status status)
+static void require(const struct sheet *sheet, tp_status status)
 {
     if (status != TP_OK)
-        _exit((int)status);
+        sheet_give_up(sheet);
 }
 
 static void put(struct sheet *sheet, uint64_t key, const tp_value *value, unsigned depth);
@@ -185,7 +185,7 @@ static void put_document(struct sheet *sheet, uint64_t key, const tp_value *valu
     size_t size = tp_value_encoded_size(value);
 
     put_number(sheet, key, size);
-    require(tp_value_encode(value, sheet_extend(sheet, size), size));
+    require(sheet, tp_value_encode(value, sheet_extend(sheet, size), size));
 }
 
 static void put_array(struct sheet *sheet, const tp_value *array, unsigned depth)
@@ -194,9 +194,9 @@ static void put_array(struct sheet *sheet, const tp_value *array, unsigned depth
     const tp_value *item;
     size_t count;
 
-    require(tp_value_count(array, &count));
+    require(sheet, tp_value_count(array, &count));
     for (size_t i = 0; i < count; i++) {
-        require(tp_value_item(array, i, &item));
+        require(sheet, tp_value_item(array, i, &item));
         put(sheet, ARRAY_ITEM, item, depth + 1);
     }
     end_message(sheet, start);
@@ -209,7 +209,7 @@ static void put_field(struct sheet *sheet, const tp_value *record, size_t index,
     const char *name;
     size_t size;
 
-    require(tp_value_field_at(record, index, &name, &size, &field));
+    require(sheet, tp_value_field_at(record, index, &name, &size, &field));
     put_bytes(sheet, FIELD_NAME, name, size);
     put(sheet, FIELD_VALUE, field, depth + 1);
     end_message(sheet, start);
@@ -222,12 +222,12 @@ static void put_record(struct sheet *sheet, const tp_value *record, unsigned dep
     uint32_t version;
     size_t size;
 
-    require(tp_value_count(record, &size));
+    require(sheet, tp_value_count(record, &size));
     for (size_t i = 0; i < size; i++)
         put_field(sheet, record, i, depth);
-    require(tp_value_schema(record, &schema, &size));
+    require(sheet, tp_value_schema(record, &schema, &size));
     put_bytes(sheet, RECORD_SCHEMA, schema, size);
-    require(tp_value_version(record, &version));
+    require(sheet, tp_value_version(record, &version));
     put_number(sheet, RECORD_VERSION, version);
     end_message(sheet, start);
 }
@@ -236,7 +236,7 @@ static void put_integer(struct sheet *sheet, const tp_value *value)
 {
     int64_t number;
 
-    require(tp_value_as_integer(value, &number));
+    require(sheet, tp_value_as_integer(value, &number));
     put_number(sheet, VALUE_INTEGER, (uint64_t)number << 1 ^ -(uint64_t)(number < 0));
 }
 
@@ -251,7 +251,7 @@ static void put_decimal(struct sheet *sheet, const tp_value *value)
 {
     AUTO(free) char *text = NULL;
 
-    require(tp_value_as_decimal_text(value, &text));
+    require(sheet, tp_value_as_decimal_text(value, &text));
     put_bytes(sheet, VALUE_DECIMAL, text, strlen(text));
 }
 

@@ -9,15 +9,24 @@
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 
-tp_status memory_new_unsealed(const char *name, size_t size, int *file)
+tp_status memory_check_size(size_t size)
 {
     struct rlimit largest;
 
+    if (getrlimit(RLIMIT_FSIZE, &largest) < 0 || size <= largest.rlim_cur)
+        return TP_OK;
+    return error_set(TP_RESOURCE_EXHAUSTED,
+                     "shared memory needs a file of %zu KiB, but the files of %s are limited to "
+                     "%zu KiB (ulimit -f)",
+                     round_up(size, 1024) >> 10, program_invocation_short_name,
+                     (size_t)(largest.rlim_cur >> 10));
+}
+
+tp_status memory_new_unsealed(const char *name, size_t size, int *file)
+{
     /* ftruncate would send SIGXFSZ. */
-    if (getrlimit(RLIMIT_FSIZE, &largest) == 0 && size > largest.rlim_cur)
-        return error_set(
-            TP_RESOURCE_EXHAUSTED,
-            "%zu bytes of shared memory are past the limit on the size of files (ulimit -f)", size);
+    if (memory_check_size(size) != TP_OK)
+        return TP_RESOURCE_EXHAUSTED;
     AUTO(close) int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     /* The mode keeps a reader from opening it again for writing. A sandbox may deny it, but all
      * that its worker gives away is sealed against writing. */

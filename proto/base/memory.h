@@ -24,6 +24,9 @@ static inline size_t round_up(size_t size, size_t power_of_two)
     return (size + power_of_two - 1) & ~(power_of_two - 1);
 }
 
+/* Shared memory counts as a file, under RLIMIT_FSIZE. */
+tp_status memory_check_size(size_t size);
+
 /* `read_only` may be NULL; else it gets a descriptor that cannot be mapped for writing. */
 tp_status memory_new(const char *name, size_t size, int *writable, int *read_only);
 

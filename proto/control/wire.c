@@ -161,6 +161,16 @@ tp_status wire_send_refusal(struct wire *wire, const Control__Frame *refused, tp
     return wire_send(wire, frame, NULL);
 }
 
+void wire_refuse_and_close(int socket, tp_status status)
+{
+    struct wire wire;
+
+    wire_init(&wire, socket);
+    wire.send_flags = MSG_DONTWAIT;
+    (void)wire_send_refusal(&wire, NULL, status);
+    wire_deinit(&wire);
+}
+
 /* The buffer grows with what has arrived, not with what a length promises. */
 static tp_status make_room(struct wire *wire)
 {
@@ -275,13 +285,24 @@ tp_status wire_receive(struct wire *wire, struct received *received)
     return status;
 }
 
+static tp_status receive_patiently(struct wire *wire, struct received *received)
+{
+    tp_status status = wire_receive(wire, received);
+
+    for (int i = 0; status == TP_RESOURCE_EXHAUSTED && i < WIRE_MOST_RETRIES; i++) {
+        (void)poll(NULL, 0, WIRE_RETRY_MS);
+        status = wire_receive(wire, received);
+    }
+    return status;
+}
+
 tp_status wire_await(struct wire *wire, int timeout_ms, struct received *received)
 {
     struct pollfd readable = {.fd = wire->socket, .events = POLLIN};
     int64_t deadline = clock_after_ms(timeout_ms);
     tp_status status;
 
-    while ((status = wire_receive(wire, received)) == TP_WOULD_BLOCK) {
+    while ((status = receive_patiently(wire, received)) == TP_WOULD_BLOCK) {
         int64_t left = deadline - clock_now();
         struct timespec timeout = clock_timespec(left);
         if (left <= 0)

@@ -7,7 +7,8 @@
 #include "proto/control/control.h"
 
 enum {
-    WIRE_RETRY_MS = 10,      /* after a receive that lacked memory */
+    WIRE_RETRY_MS = 10, /* after a receive that lacked memory */
+    WIRE_MOST_RETRIES = 100,
     WIRE_MAX_FRAME = 8 << 20 /* holds the largest arguments and environment that execve takes */
 };
 
@@ -50,6 +51,9 @@ tp_status wire_send_hello(struct wire *wire);
 tp_status wire_send_refusal(struct wire *wire, const Control__Frame *refused, tp_status status);
 tp_status wire_flush(struct wire *wire);
 
+/* A refusal as the only word on a socket. It does not block. */
+void wire_refuse_and_close(int socket, tp_status status);
+
 static inline bool wire_has_unsent(const struct wire *wire)
 {
     return !list_is_empty(&wire->unsent);
@@ -60,7 +64,8 @@ static inline bool wire_has_unsent(const struct wire *wire)
  * the protocol. */
 tp_status wire_receive(struct wire *wire, struct received *received);
 
-/* The same, but it waits up to `timeout_ms`, and then gives TP_TIMEOUT. */
+/* The same, but it waits up to `timeout_ms`, and then gives TP_TIMEOUT. It gives a lack of
+ * memory a while to pass. */
 tp_status wire_await(struct wire *wire, int timeout_ms, struct received *received);
 
 /* The two halves of wire_receive, for messages other than frames. The first reads once, with

@@ -50,7 +50,8 @@ static size_t place_alone(struct arena *arena, size_t size)
 {
     if (size < SMALLEST_TO_TAKE_TURNS)
         return 0;
-    size_t offset = arena->next_turn + size <= SPAN_OF_TURNS ? arena->next_turn : 0;
+    size_t offset =
+        arena->next_turn + size <= MIN(SPAN_OF_TURNS, arena->size) ? arena->next_turn : 0;
     arena->next_turn = offset + size;
     return offset;
 }

@@ -1,6 +1,7 @@
 #include "proto/lane/lane.h"
 
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include <taskpool/pool.h>
 
@@ -12,6 +13,8 @@ enum {
 };
 
 #define MIN_REQUEST_BUDGET ((size_t)256 << 20)
+#define RESULT_ARENA_SIZE ((size_t)64 << 20)
+#define LARGEST_SHRUNKEN_RESULT ((size_t)16 << 10)
 
 static size_t slots_offset(const struct lane *lane)
 {
@@ -53,6 +56,13 @@ static size_t result_arena_offset(const struct lane *lane)
     return round_up(holdings_offset(lane) + (lane->n_slots + 1) * sizeof(uint64_t), MEMORY_GRAIN);
 }
 
+static void size_results(struct lane *lane, size_t arena_size, size_t largest)
+{
+    lane->result_arena_size = arena_size;
+    lane->largest_result = largest;
+    lane->seat_size = result_arena_offset(lane) + arena_size;
+}
+
 tp_status lane_init(struct lane *lane, struct lane_shape shape)
 {
     uint32_t workers = shape.number != 0 ? 1 : shape.workers;
@@ -79,8 +89,46 @@ tp_status lane_init(struct lane *lane, struct lane_shape shape)
     lane->arena_size = round_up(lane->request_budget + lane->request_budget / 4, MEMORY_GRAIN);
     lane->requests_size = arena_offset(lane) + lane->arena_size;
     lane->claims_size = groups_offset(lane) + (admission + 1) * sizeof(uint32_t);
-    lane->seat_size = result_arena_offset(lane) + RESULT_ARENA_SIZE;
+    size_results(lane, RESULT_ARENA_SIZE, LARGEST_RESULT);
     return TP_OK;
+}
+
+size_t lane_largest_file(const struct lane *lane)
+{
+    return MAX(lane->requests_size, lane->n_seats * lane->seat_size);
+}
+
+static void shrink(struct lane *lane, size_t room)
+{
+    size_results(lane, MEMORY_GRAIN, LARGEST_SHRUNKEN_RESULT);
+    if (lane->requests_size <= room)
+        return;
+    lane->requests_size = MAX(room & ~(MEMORY_GRAIN - 1), arena_offset(lane) + MEMORY_GRAIN);
+    lane->arena_size = lane->requests_size - arena_offset(lane);
+    lane->request_budget = MIN(lane->request_budget, lane->arena_size);
+}
+
+void lane_shrink(struct lane *lane, size_t room)
+{
+    if (lane_largest_file(lane) > room)
+        shrink(lane, room);
+}
+
+void lane_follow_files(struct lane *lane, int requests, int results)
+{
+    struct stat file;
+
+    if (fstat(results, &file) == 0 && (size_t)file.st_size < lane->n_seats * lane->seat_size &&
+        fstat(requests, &file) == 0)
+        shrink(lane, (size_t)file.st_size);
+}
+
+static tp_status explain(const struct lane *lane, tp_status status)
+{
+    if (status != TP_RESOURCE_EXHAUSTED || lane->number != 0)
+        return status;
+    return error_set(status, "%s; the whole pool reserves %zu MiB", tp_last_error(),
+                     (lane_mapped_size(lane, lane->n_seats) >> 20) + 1);
 }
 
 tp_status lane_map(struct lane *lane, int requests, int claims, bool may_write_requests)
@@ -91,7 +139,7 @@ tp_status lane_map(struct lane *lane, int requests, int claims, bool may_write_r
     if (status == TP_OK)
         status = memory_map(&lane->claims_mapping, claims, 0, lane->claims_size, true);
     if (status != TP_OK)
-        return status;
+        return explain(lane, status);
 
     uint8_t *bytes = lane->requests_mapping.bytes;
     lane->requests = (void *)bytes;
@@ -112,8 +160,8 @@ tp_status lane_map(struct lane *lane, int requests, int claims, bool may_write_r
 tp_status lane_map_results(const struct lane *lane, struct mapping *mapping, int results,
                            uint32_t first_seat, uint32_t n_seats, bool as_worker)
 {
-    return memory_map(mapping, results, first_seat * lane->seat_size, n_seats * lane->seat_size,
-                      as_worker);
+    return explain(lane, memory_map(mapping, results, first_seat * lane->seat_size,
+                                    n_seats * lane->seat_size, as_worker));
 }
 
 void lane_unmap(struct lane *lane)
@@ -139,5 +187,6 @@ struct seat_area lane_seat_area(const struct lane *lane, const struct mapping *r
         .entries = (void *)(bytes + sizeof(struct seat_header)),
         .holdings = (void *)(bytes + holdings_offset(lane)),
         .arena = bytes + result_arena_offset(lane),
+        .arena_size = lane->result_arena_size,
     };
 }

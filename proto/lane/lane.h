@@ -18,7 +18,6 @@
 
 /* As a pool's run limit: its tasks start on another host, which keeps their time. */
 #define RUN_LIMIT_ELSEWHERE UINT32_MAX
-#define RESULT_ARENA_SIZE ((size_t)64 << 20)
 
 #define TRACE_IDENTITY_FORMAT "%016" PRIx64 "-%" PRIu64 /* a lane's identity and a ticket */
 
@@ -78,6 +77,8 @@ struct lane {
     size_t requests_size;
     size_t claims_size;
     size_t seat_size;
+    size_t result_arena_size;
+    size_t largest_result;
 
     struct mapping requests_mapping;
     struct requests_header *requests;
@@ -101,10 +102,18 @@ struct seat_area {
     struct result_entry *entries;
     _Atomic uint64_t *holdings;
     uint8_t *arena;
+    size_t arena_size;
 };
 
 /* Works out the geometry, or refuses the numbers. Nothing is mapped yet. */
 tp_status lane_init(struct lane *lane, struct lane_shape shape);
+
+/* Commands have small results, so their lane need not be refused where limits leave little `room`
+ * for each of its files. Its other users learn from those files that it has shrunk. */
+void lane_shrink(struct lane *lane, size_t room);
+void lane_follow_files(struct lane *lane, int requests, int results);
+size_t lane_largest_file(const struct lane *lane);
+
 tp_status lane_map(struct lane *lane, int requests, int claims, bool may_write_requests);
 tp_status lane_map_results(const struct lane *lane, struct mapping *mapping, int results,
                            uint32_t first_seat, uint32_t n_seats, bool as_worker);
@@ -178,9 +187,9 @@ static inline uint32_t lane_lap(const struct lane *lane, uint64_t ticket)
     return (uint32_t)(ticket >> lane->lap_shift);
 }
 
-static inline bool result_fits_arena(size_t offset, size_t size)
+static inline bool result_fits_arena(const struct seat_area *area, size_t offset, size_t size)
 {
-    return offset <= RESULT_ARENA_SIZE && size <= RESULT_ARENA_SIZE - offset;
+    return offset <= area->arena_size && size <= area->arena_size - offset;
 }
 
 /* The fail-fast flag of the slot's task, or NULL. */

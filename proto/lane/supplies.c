@@ -1,7 +1,9 @@
 #include "proto/lane/supplies.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 
 #include "proto/base/cleanup.h"
 #include "proto/base/doorbell.h"
@@ -22,9 +24,11 @@ static tp_status share(int fd, int *copy)
 
 static tp_status make_memory(struct lane *lane, int *submitter, int *worker)
 {
-    tp_status status = memory_new("taskpool-requests", lane->requests_size,
-                                  &submitter[SUBMITTER_REQUESTS], &worker[WORKER_REQUESTS]);
+    tp_status status = memory_check_size(lane_largest_file(lane));
 
+    if (status == TP_OK)
+        status = memory_new("taskpool-requests", lane->requests_size,
+                            &submitter[SUBMITTER_REQUESTS], &worker[WORKER_REQUESTS]);
     if (status == TP_OK)
         status = memory_new("taskpool-results", lane->n_seats * lane->seat_size,
                             &worker[WORKER_RESULTS], &submitter[SUBMITTER_RESULTS]);
@@ -52,7 +56,18 @@ static tp_status make_doorbells(int *hears_ring, int *submitter, int *worker)
     return status;
 }
 
-tp_status supplies_init(struct supplies *supplies, struct lane_shape shape)
+/* A mapping takes but a share of the address space, as there are several, and a program beside. */
+static size_t room_for_a_file(void)
+{
+    struct rlimit file = {.rlim_cur = RLIM_INFINITY};
+    struct rlimit space = file;
+
+    (void)getrlimit(RLIMIT_FSIZE, &file);
+    (void)getrlimit(RLIMIT_AS, &space);
+    return (size_t)MIN(MIN(file.rlim_cur, space.rlim_cur / 8), SIZE_MAX);
+}
+
+static tp_status init(struct supplies *supplies, struct lane_shape shape, bool may_shrink)
 {
     int *submitter = supplies->for_submitter.fds;
     int *worker = supplies->for_workers.fds;
@@ -61,6 +76,8 @@ tp_status supplies_init(struct supplies *supplies, struct lane_shape shape)
     make_empty(&supplies->for_workers, WORKER_DESCRIPTORS);
     make_empty(&supplies->for_submitter, SUBMITTER_DESCRIPTORS);
     tp_status status = lane_init(&supplies->lane, shape);
+    if (status == TP_OK && may_shrink)
+        lane_shrink(&supplies->lane, room_for_a_file());
     if (status == TP_OK)
         status = make_memory(&supplies->lane, submitter, worker);
     if (status == TP_OK)
@@ -68,6 +85,16 @@ tp_status supplies_init(struct supplies *supplies, struct lane_shape shape)
     if (status == TP_OK && getentropy(&supplies->lane_identity, sizeof supplies->lane_identity) < 0)
         status = error_system(TP_INTERNAL_ERROR, "cannot get random bytes");
     return status;
+}
+
+tp_status supplies_init(struct supplies *supplies, struct lane_shape shape)
+{
+    return init(supplies, shape, false);
+}
+
+tp_status supplies_init_for_commands(struct supplies *supplies, struct lane_shape shape)
+{
+    return init(supplies, shape, true);
 }
 
 void supplies_deinit(struct supplies *supplies)

@@ -14,4 +14,7 @@ struct supplies {
 
 /* Call supplies_deinit even if it fails. */
 tp_status supplies_init(struct supplies *supplies, struct lane_shape shape);
+
+/* The same, but the lane shrinks to fit this process's limits. */
+tp_status supplies_init_for_commands(struct supplies *supplies, struct lane_shape shape);
 void supplies_deinit(struct supplies *supplies);

@@ -3,6 +3,7 @@
 
 #include "client/taskctl/admin/daemon.h"
 #include "client/taskctl/admin/fields.h"
+#include "client/taskctl/buffer.h"
 #include "client/taskctl/report.h"
 
 #define MS 1e-3
@@ -62,18 +63,16 @@ static const struct metric of_pools[] = {
 static void put_labels(const char *const *labels)
 {
     for (const char *const *label = labels; *label; label += 2) {
-        char *text = NULL;
-        size_t size = 0;
-        FILE *stream = must_have(open_memstream(&text, &size));
+        struct buffer text = {0};
+        FILE *stream = buffer_open_stream(&text);
 
         put_escaped(label[1], strlen(label[1]), stream);
-        if (fclose(stream) != 0)
-            fatal("out of memory");
+        (void)fclose(stream);
         printf("%s%s=\"", label == labels ? "{" : ",", label[0]);
-        for (const char *at = text; *at; at++)
+        for (const char *at = buffer_text(&text); *at; at++)
             printf("%s%c", *at == '\\' || *at == '"' ? "\\" : "", *at);
         printf("\"%s", label[2] ? "" : "}");
-        free(text);
+        buffer_deinit(&text);
     }
 }
 

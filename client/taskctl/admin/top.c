@@ -7,6 +7,7 @@
 #include "client/taskctl/admin/fields.h"
 #include "client/taskctl/admin/screen.h"
 #include "client/taskctl/admin/view.h"
+#include "client/taskctl/buffer.h"
 #include "client/taskctl/report.h"
 
 enum {
@@ -92,19 +93,16 @@ static void draw(const json_t *report)
 {
     size_t height = screen_height();
     struct page page = page_of_stdout(height / 4 + 1);
-    char *text = NULL;
-    size_t size = 0;
+    struct buffer text = {0};
 
-    page.stream = must_have(open_memstream(&text, &size));
+    page.stream = buffer_open_stream(&text);
     put_summary(&page, report);
-    if (fflush(page.stream) != 0)
-        fatal("out of memory");
-    page.most_rows = height - MIN(height, count_lines(text) + LINES_AROUND_A_TABLE);
+    (void)fflush(page.stream);
+    page.most_rows = height - MIN(height, count_lines(buffer_text(&text)) + LINES_AROUND_A_TABLE);
     view_tasks(&page, report);
-    if (fclose(page.stream) != 0)
-        fatal("out of memory");
-    screen_draw(text);
-    free(text);
+    (void)fclose(page.stream);
+    screen_draw(buffer_text(&text));
+    buffer_deinit(&text);
 }
 
 static void print(const json_t *report, bool as_json)

@@ -15,12 +15,33 @@ enum {
     MAX_COMMAS = 5 * (TP_MAX_MEMBERS + 1),
 };
 
+struct copy {
+    char *bytes;
+    size_t size;
+    size_t capacity;
+};
+
+/* A stream from open_memstream would drop bytes, and not say so. */
+static ssize_t add_to_copy(void *cookie, const char *bytes, size_t size)
+{
+    struct copy *copy = cookie;
+
+    if (size > copy->capacity - copy->size) {
+        char *grown = realloc(copy->bytes, 2 * copy->size + size);
+        if (!grown)
+            return 0;
+        *copy = (struct copy){grown, copy->size, 2 * copy->size + size};
+    }
+    memcpy(copy->bytes + copy->size, bytes, size);
+    copy->size += size;
+    return (ssize_t)size;
+}
+
 static json_t *load_filtered(const char *text, size_t size, text_filter *filter,
                              json_error_t *fault)
 {
-    char *copy = NULL;
-    size_t copy_size;
-    FILE *out = open_memstream(&copy, &copy_size);
+    struct copy copy = {0};
+    FILE *out = fopencookie(&copy, "w", (cookie_io_functions_t){.write = add_to_copy});
     json_t *json = NULL;
 
     *fault = (json_error_t){.text = "out of memory"};
@@ -29,9 +50,9 @@ static json_t *load_filtered(const char *text, size_t size, text_filter *filter,
     filter(text, size, out);
     bool whole = !ferror(out);
     if (fclose(out) == 0 && whole)
-        json = json_loadb(copy, copy_size,
+        json = json_loadb(copy.bytes ?: "", copy.size,
                           JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, fault);
-    free(copy);
+    free(copy.bytes);
     return json;
 }
 
