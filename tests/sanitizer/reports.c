@@ -33,9 +33,10 @@ const char *__ubsan_default_options(void)
     return "print_stacktrace=1";
 }
 
+/* A forked child may open a runtime of its own. ThreadSanitizer then checks nothing there. */
 const char *__tsan_default_options(void)
 {
-    return COMMON_OPTIONS "atexit_sleep_ms=0";
+    return COMMON_OPTIONS "atexit_sleep_ms=0:die_after_fork=0";
 }
 
 /* The harness frees nothing that lasts as long as a test. And the search for leaks traces its own

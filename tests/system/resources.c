@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "tests/system/harness/limits.h"
+#include "tests/system/harness/sanitizer.h"
 
 #define SCOPE AUTO(tp_scope_free) tp_scope
 
@@ -254,6 +255,7 @@ TEST(an_inherited_address_space_limit_is_named)
     struct rlimit usual;
     tp_pool *pool;
 
+    skip_under_sanitizer("a sanitizer cannot live within a limit on the whole address space");
     expect(getrlimit(RLIMIT_AS, &usual) == 0);
     pid_t daemon = use_daemon();
     expect(prlimit(daemon, RLIMIT_AS, &(struct rlimit){64 * MIB, usual.rlim_max}, NULL) == 0);
@@ -285,6 +287,8 @@ static const struct {
 
 TEST_EACH(recycling_strands_no_task_and_is_no_crash, recyclings)
 {
+    if (strcmp(recyclings[round].name, "recycle-above") == 0)
+        skip_under_sanitizer("the sanitizer's own memory counts towards the limit");
     use_daemon();
     SCOPE *scope = open_limited(LIMITS(recyclings[round].name, recyclings[round].value));
     struct job *jobs[50];

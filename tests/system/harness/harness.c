@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
+#include "tests/system/harness/sanitizer.h"
+
 /* The thread pools come last, and of those the local one. */
 static const struct {
     pool_opener *open;
@@ -98,7 +100,7 @@ void tear_down_test(void)
         stop_daemon(shared_daemon);
     }
     eventually(reap_all());
-    eventually(count_threads(getpid()) == 1);
+    eventually(sanitizer_has_threads() || count_threads(getpid()) == 1);
     expect_equal(count_descriptors(getpid()), descriptors_at_start);
     expect_equal(count_mappings(getpid(), "/memfd:"), 0);
     for (uint32_t i = 0; i < board()->job_count; i++)

@@ -154,6 +154,8 @@ void await_stillness(int64_t ms)
     int64_t start = now_ms();
     int64_t used_ns = -1;
 
+    if (sanitizer_has_threads() && ms > MOMENT_MS)
+        skip_under_sanitizer("it wants stillness, and the sanitizer wakes ten times a second");
     for (int64_t still_since = start; now_ms() - still_since < ms;) {
         int64_t earlier_ns = used_ns;
 
@@ -192,6 +194,8 @@ size_t limit_descriptors(pid_t pid, size_t allowed)
 
 size_t count_threads(pid_t pid)
 {
+    if (sanitizer_has_threads())
+        skip_under_sanitizer("it counts threads, and the sanitizer has its own");
     return count_paths(proc_path(pid, "task/*"));
 }
 

@@ -4,12 +4,18 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* tests/sanitizer/run sets it. */
 static inline bool is_sanitized(void)
 {
     return getenv("SANITIZER") != NULL;
+}
+
+static inline bool sanitizer_has_threads(void)
+{
+    return strcmp(getenv("SANITIZER") ?: "", "thread") == 0;
 }
 
 /* Ends a test whose remaining checks could mean nothing. The runner kills what it leaves. */
