@@ -11,6 +11,7 @@ include tests/cli/admin.am
 include tests/system/limits.am
 include tests/system/named.am
 include tests/system/mishaps.am
+include tests/model/Makefile.am
 include tests/fault/chaos.am
 include tests/fault/steps/Makefile.am
 include tests/fault/exhaust.am
