@@ -54,5 +54,8 @@ bool resume_victim(struct victim victim)
 
 bool stop_victim(struct victim victim)
 {
-    return signal_victim(victim, SIGSTOP);
+    AUTO(free) char *path = format("/proc/%d/comm", victim.pid);
+    const char *name = try_read(path);
+
+    return name && strcmp(name, "taskpoold\n") != 0 && signal_victim(victim, SIGSTOP);
 }

@@ -17,4 +17,6 @@ struct victim pick_process(pid_t pid);
 bool kill_victim(struct victim victim);
 bool resume_victim(struct victim victim);
 
+/* It spares a supervisor's child that has yet to exec: the supervisor waits for that in vfork, so
+ * this would be to stop the supervisor. */
 bool stop_victim(struct victim victim);

@@ -11,8 +11,8 @@
 
 enum {
     CLIENTS = 5, /* the first is never killed, so that a leak in it adds up */
-    BLOWS_PER_STORM = 12,
-    STORMS_PER_RESTART = 3,
+    BLOWS_PER_STORM = 24,
+    STORMS_PER_RESTART = 2,
 };
 
 static const struct venue venues[] = {
@@ -143,7 +143,7 @@ static void storm(struct chaos *chaos, bool restarts)
     uint32_t restart_at = restarts ? random_below(&chaos->seed, BLOWS_PER_STORM) : UINT32_MAX;
 
     for (uint32_t i = 0; i < BLOWS_PER_STORM; i++) {
-        let_time_pass(random_below(&chaos->seed, 8));
+        let_time_pass(random_below(&chaos->seed, 6));
         strike(chaos);
         if (i == restart_at)
             restart_daemon(chaos);
