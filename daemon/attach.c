@@ -91,6 +91,15 @@ tp_status named_attach(struct pool *pool, struct client_owner *owner, struct lis
     return status;
 }
 
+void named_call(const struct client *client, uint32_t bits, int count)
+{
+    const struct named *named = client->pool->named;
+
+    (void)tally_mark(&roster_of(named)->calls[client->supplies.lane.number]);
+    (void)tally_mark(&roster_of(named)->any_call);
+    bell_ring_some(&named_hall(named)->bell, bits, count);
+}
+
 /* Every worker then gives up its mapping, as soon as it has no task there. */
 static void strike_off(const struct client *client)
 {
@@ -98,7 +107,7 @@ static void strike_off(const struct client *client)
     uint32_t number = client->supplies.lane.number;
 
     if (atomic_exchange(&roster_of(named)->serials[number], 0) != 0)
-        hall_call(named_hall(named), number, BELL_ALL, INT32_MAX);
+        named_call(client, BELL_ALL, INT32_MAX);
 }
 
 void named_detach(struct client *client)

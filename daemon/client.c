@@ -29,6 +29,8 @@ static void on_ring(evutil_socket_t fd, short what, void *argument)
     (void)what;
     if (!doorbell_drain(fd))
         (void)event_del(client->on_ring);
+    if (client->pool->named && client_count_queued(client, 1, &(uint64_t){0}) > 0)
+        named_call(client, bell_bit(BELL_BIT_WANTS_WORK), 1);
     pool_for_each_seat (seat, client->pool) {
         for (uint32_t i = 0; client->pool->named && i < seat->n_takers; i++)
             if (lane_has_condemned(lane, seat->taker + i))

@@ -68,6 +68,9 @@ void named_renew(struct seat *seat);
 tp_status named_attach(struct pool *pool, struct client_owner *owner, struct list *owners_list,
                        uint64_t number, struct visitor visitor);
 void named_detach(struct client *client);
+
+/* As hall_call for the client's lane, but in the roster. */
+void named_call(const struct client *client, uint32_t bits, int count);
 void named_forget_client(struct client *client);
 
 /* For a worker that has ended: its successor is to serve the other clients first. */

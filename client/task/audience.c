@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "client/task/recover.h"
 #include "client/task/requests.h"
 #include "client/task/stop.h"
 #include "client/task/wake.h"
@@ -128,6 +129,7 @@ static tp_status arm(struct interest *interest, bool needs_relay)
         atomic_fetch_add(&pool->n_relayed, 1);
     wanted->is_relayed = true;
     atomic_fetch_add(&pool->lane.requests->relayed, 1);
+    recover_plan_search(pool);
     uint32_t worker_bits = wake_for_rest(pool, false);
     tp_status status = wanted->stuck.own ? count_select_as_stuck(wanted) : TP_OK;
     pool_unlock(pool);

@@ -5,6 +5,7 @@
 #include "client/task/audience.h"
 #include "client/task/family.h"
 #include "client/task/preview.h"
+#include "client/task/recover.h"
 #include "client/task/wake.h"
 #include "client/wait/block.h"
 
@@ -242,6 +243,7 @@ static tp_status wait_until_met(struct vigilance *vigilance, int64_t wait_ms)
             return status;
         if (await->is_met(await->subject))
             return TP_OK;
+        recover_plan_search(await->pool);
         if (wait_ms == 0)
             return error_literal(TP_WOULD_BLOCK, "nothing has ended yet");
         if (clock_has_passed(vigilance->deadline))

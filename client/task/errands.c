@@ -20,6 +20,7 @@ void errands_on_timer(tp_pool *pool)
     pool_refresh(pool);
     for (tp_scope *scope; (scope = timers_take_expired(pool, now));)
         stop_scope(scope, &(struct stop_order){.stop = STOP_DEADLINE});
+    recover_search(pool, now);
     uint32_t worker_bits = wake_review(pool, now);
     timers_advance(pool, now);
     pool_unlock(pool);

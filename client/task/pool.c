@@ -97,7 +97,8 @@ tp_status pool_new(const struct pool_shape *shape, tp_pool **made)
                       .abandoned = {.deadline = {NEVER}, .is_closed = true},
                       .detached = {.deadline = {NEVER}},
                       .held_until = NEVER,
-                      .check_at = NEVER};
+                      .check_at = NEVER,
+                      .search_at = NEVER};
     list_init(&pool->scopes);
     list_init(&pool->ready_scopes);
     list_init(&pool->tripped_scopes);

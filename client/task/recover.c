@@ -10,11 +10,14 @@
 #include "client/task/requests.h"
 #include "client/task/settle.h"
 #include "client/task/stop.h"
+#include "client/task/timers.h"
 #include "client/task/wake.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/process.h"
 #include "proto/base/step.h"
 #include "proto/lane/claim.h"
+
+#define TIME_BEFORE_SEARCH (200 * MILLISECOND)
 
 static struct seat *seat_of(const tp_pool *pool, uint32_t taker)
 {
@@ -43,16 +46,20 @@ static struct seat *end_of_seats(const tp_pool *pool, struct seat *first, uint32
     return first + MIN(count, pool->n_seats - (uint32_t)(first - pool->seats));
 }
 
+static bool is_held_at(const tp_pool *pool, const struct seat *seat, uint64_t ticket)
+{
+    uint64_t held = holding_word(ticket, seat->taker);
+
+    return atomic_load(lane_holding(&pool->lane, &seat->area, ticket, false)) == held ||
+           atomic_load(lane_holding(&pool->lane, &seat->area, ticket, true)) == held;
+}
+
 static bool is_held_by_the_living(const tp_pool *pool, uint64_t ticket,
                                   const struct casualty *casualty)
 {
-    for (const struct seat *seat = pool->seats; seat < pool_seats_end(pool); seat++) {
-        uint64_t held = holding_word(ticket, seat->taker);
-        if (!is_dead(casualty, seat) && seat->taker != 0 &&
-            (atomic_load(lane_holding(&pool->lane, &seat->area, ticket, false)) == held ||
-             atomic_load(lane_holding(&pool->lane, &seat->area, ticket, true)) == held))
+    for (const struct seat *seat = pool->seats; seat < pool_seats_end(pool); seat++)
+        if (!is_dead(casualty, seat) && seat->taker != 0 && is_held_at(pool, seat, ticket))
             return true;
-    }
     return false;
 }
 
@@ -120,6 +127,52 @@ void recover_claims(tp_pool *pool)
     audit(pool, &(struct casualty){0});
     conclude(pool);
     pool_unlock(pool);
+}
+
+void recover_plan_search(tp_pool *pool)
+{
+    if (pool->search_at != NEVER || pool->n_outstanding == 0)
+        return;
+    pool->search_at = clock_now() + TIME_BEFORE_SEARCH;
+    pool->n_settled_at_plan = pool_n_settled(pool);
+    timers_fire_by(pool, pool->search_at);
+}
+
+/* A worker lets go of a task only after it has published the result. */
+static bool settle_if_result_is_lost(tp_pool *pool, tp_task *task)
+{
+    uint64_t ticket = task->ticket;
+    uint32_t taker = 0;
+    struct seat *seat =
+        requests_claim_state(pool, task, &taker) == CLAIM_TAKEN ? seat_of(pool, taker) : NULL;
+
+    if (!seat || is_held_at(pool, seat, ticket))
+        return false;
+    results_collect(pool);
+    if (!requests_find(pool, ticket))
+        return true;
+    if (atomic_load(&seat->next_result) != NO_MORE_RESULTS)
+        results_condemn(pool, seat);
+    task_settle(pool, task, 0, &(struct ending){.cause = CAUSE_CORRUPTED, .started = true});
+    return true;
+}
+
+void recover_search(tp_pool *pool, int64_t now)
+{
+    bool has_settled = false;
+
+    if (now < pool->search_at)
+        return;
+    pool->search_at = NEVER;
+    if (pool->n_outstanding == 0 || pool_n_settled(pool) != pool->n_settled_at_plan) {
+        recover_plan_search(pool);
+        return;
+    }
+    for (uint32_t i = 0; i < pool->lane.n_slots; i++)
+        if (pool->slots[i].task)
+            has_settled |= settle_if_result_is_lost(pool, pool->slots[i].task);
+    if (has_settled)
+        conclude(pool);
 }
 
 /* If we have not heard of a forerunner's end, it never had the seat from us, and took nothing. */

@@ -14,6 +14,12 @@ void recover_overdue(tp_pool *pool, uint64_t ticket);
 /* A worker has met an impossible claim word. */
 void recover_claims(tp_pool *pool);
 
+/* A worker that sleeps, or is busy for long, does not notice that its results have been
+ * overwritten. So whoever waits in vain plans a search for such results, which the library thread
+ * makes once no task has ended for a while. The caller of these two has the lock. */
+void recover_plan_search(tp_pool *pool);
+void recover_search(tp_pool *pool, int64_t now);
+
 /* Stops every task, and rejects new ones. */
 void recover_begin_close(tp_pool *pool, enum stop why);
 

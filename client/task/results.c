@@ -187,8 +187,7 @@ static struct seat_grant *grant_of(const tp_pool *pool, const struct seat *seat)
     return &pool->lane.grants[seat - pool->seats];
 }
 
-/* Its death will settle whatever it has taken. */
-static void condemn(tp_pool *pool, struct seat *seat)
+void results_condemn(tp_pool *pool, struct seat *seat)
 {
     seat->position += pool->lane.n_entries;
     atomic_store_explicit(&seat->next_result, NO_MORE_RESULTS, memory_order_release);
@@ -199,6 +198,7 @@ static void condemn(tp_pool *pool, struct seat *seat)
 void results_seat_is_up(tp_pool *pool, struct seat *seat)
 {
     seat->is_up = true;
+    pool->progress_at_appeal = 0;
     free(STEAL(pool->no_workers));
 }
 
@@ -214,7 +214,7 @@ static void collect_seat(tp_pool *pool, struct seat *seat, const struct result_e
     wake_count_change(pool);
     do {
         if (!settle_entry(pool, seat, entry)) {
-            condemn(pool, seat);
+            results_condemn(pool, seat);
             return;
         }
         next = result_sequence(seat->taker, ++seat->position);

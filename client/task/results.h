@@ -22,6 +22,9 @@ void results_collect(tp_pool *pool);
 /* Lets `taker` take tasks and write results at its seat. */
 void results_grant_seat(tp_pool *pool, uint32_t taker);
 
+/* Reads no more of its results, and has it replaced. Its death settles whatever it has taken. */
+void results_condemn(tp_pool *pool, struct seat *seat);
+
 static inline void results_close_seat(struct seat *seat)
 {
     seat->taker = 0;

@@ -160,6 +160,9 @@ struct tp_pool {
     int64_t held_until;       /* while submits wake nobody, when that is reviewed; else NEVER */
     uint64_t n_settled_at_hold;
     int64_t check_at; /* when to see that no task is left queued beside a sleeping worker */
+    uint64_t progress_at_appeal;
+    int64_t search_at; /* when to look for overwritten results, unless a task has ended by then */
+    uint64_t n_settled_at_plan;
     bool has_dormant_seat;
     char *no_workers; /* why, while none will start */
 
@@ -194,6 +197,12 @@ struct tp_pool {
     int64_t timer_at;
     struct heap deadlines;
 };
+
+/* It counts skipped tickets too. */
+static inline uint64_t pool_n_settled(const tp_pool *pool)
+{
+    return pool->next_ticket - pool->n_outstanding;
+}
 
 static inline struct seat *pool_seats_end(const tp_pool *pool)
 {

@@ -50,6 +50,7 @@ void timers_advance(tp_pool *pool, int64_t now)
     if (pool->arena.trim_at <= now)
         arena_trim(&pool->arena);
     int64_t deadline = heap_earliest(&pool->deadlines);
+    int64_t look_at = clock_earlier(pool->check_at, pool->search_at);
     set_timer(pool, clock_earlier(clock_earlier(deadline, arena_plan_trim(&pool->arena)),
-                                  clock_earlier(pool->held_until, pool->check_at)));
+                                  clock_earlier(pool->held_until, look_at)));
 }

@@ -56,15 +56,10 @@ static uint32_t rouse(const tp_pool *pool, struct seat *seat, uint64_t its_sleep
     return seat_bit((uint32_t)(seat - pool->seats));
 }
 
-static uint64_t n_settled(const tp_pool *pool)
-{
-    return pool->next_ticket - pool->n_outstanding;
-}
-
 static void hold(tp_pool *pool, int64_t now)
 {
     pool->held_until = now + HOLD_TIME;
-    pool->n_settled_at_hold = n_settled(pool);
+    pool->n_settled_at_hold = pool_n_settled(pool);
 }
 
 void wake_show_cpu(tp_pool *pool)
@@ -116,7 +111,7 @@ static uint32_t review_hold(tp_pool *pool, int64_t now)
     if (now < pool->held_until)
         return 0;
     int64_t held_for = now - pool->held_until + HOLD_TIME;
-    if (n_settled(pool) - pool->n_settled_at_hold > (uint64_t)(held_for / LONGEST_TINY_TASK)) {
+    if (pool_n_settled(pool) - pool->n_settled_at_hold > (uint64_t)(held_for / LONGEST_TINY_TASK)) {
         hold(pool, now);
         return wake_for_rest(pool, true);
     }
@@ -131,6 +126,16 @@ static uint32_t review_hold(tp_pool *pool, int64_t now)
     return bits;
 }
 
+/* Its call cannot be swallowed, so one is enough until the queue has moved or a worker has come. */
+static void appeal_to_supervisor(tp_pool *pool)
+{
+    uint64_t progress = pool->first_queued + pool_n_settled(pool);
+
+    if (progress != pool->progress_at_appeal)
+        (void)doorbell_ring(pool->rings_supervisor);
+    pool->progress_at_appeal = progress;
+}
+
 /* A worker that has been stopped counts as awake, and takes nothing. */
 static bool is_queue_neglected(tp_pool *pool, int64_t now)
 {
@@ -139,9 +144,11 @@ static bool is_queue_neglected(tp_pool *pool, int64_t now)
     pool->check_at = NEVER;
     requests_find_first_queued(pool);
     bool is_neglected = pool->n_taken < pool->n_outstanding;
-    /* Another client may have swallowed our call. */
-    if (is_neglected && pool_is_named(pool))
+    /* Another client may have swallowed our call, and may swallow the next. */
+    if (is_neglected && pool_is_named(pool)) {
         pool->check_at = now + RECALL_TIME;
+        appeal_to_supervisor(pool);
+    }
     return is_neglected;
 }
 

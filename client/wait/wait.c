@@ -153,7 +153,8 @@ __attribute__((noinline)) static tp_status sleep_on_bell(const struct wait *wait
     struct sleeper sleeper = wait->listening
                                  ? SLEEPER(wait->listening->bell, wait->listening->bell_bits)
                                  : SLEEPER(wait->waiter->bell, wait->waiter->bell_bits);
-    uint32_t rings = atomic_load(sleeper.bell);
+    /* A count that a wild write could put back would let it swallow a ring. */
+    uint32_t rings = tally_read(sleeper.bell);
     int64_t end = end_of(wait);
 
     if (wait->task && !herald_add(wait->task->post->station, &sleeper.hearer))

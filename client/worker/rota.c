@@ -65,6 +65,12 @@ static struct berth *berth_new(struct rota *rota, struct mapped_lane *mapped)
     return NULL;
 }
 
+static uint32_t calls_to(const struct rota *rota, uint32_t number)
+{
+    return atomic_load_explicit(&rota->hall->calls[number], memory_order_acquire) +
+           atomic_load_explicit(&rota->roster->calls[number], memory_order_acquire);
+}
+
 tp_status rota_init(struct rota *rota, const struct chair *chair)
 {
     *rota = (struct rota){.chair = chair, .hall = station_hall(chair->station)};
@@ -76,14 +82,15 @@ tp_status rota_init(struct rota *rota, const struct chair *chair)
         rota_show_asleep(rota, 0);
         return rota->current ? TP_OK : error_no_memory();
     }
+    rota->roster = (void *)chair->station->roster.bytes;
     rota->berths = calloc(N_LANE_NUMBERS, sizeof(struct berth *));
     rota->calls = calloc(N_LANE_NUMBERS, sizeof *rota->calls);
     if (!rota->berths || !rota->calls)
         return error_no_memory();
     /* A client that has tasks calls when it hears that we are ready. */
-    rota->any_call = atomic_load(&rota->hall->any_call);
-    for (size_t i = 0; i < N_LANE_NUMBERS; i++)
-        rota->calls[i] = atomic_load_explicit(&rota->hall->calls[i], memory_order_relaxed);
+    rota->any_call = rota_any_call(rota, memory_order_seq_cst);
+    for (uint32_t i = 0; i < N_LANE_NUMBERS; i++)
+        rota->calls[i] = calls_to(rota, i);
     return TP_OK;
 }
 
@@ -142,10 +149,10 @@ static void strike_off(struct rota *rota, struct berth *berth)
         rota_free_berth(rota, berth);
 }
 
-static void hear_call(struct rota *rota, const struct roster *roster, uint32_t number)
+static void hear_call(struct rota *rota, uint32_t number)
 {
     struct station *station = rota->chair->station;
-    uint32_t serial = atomic_load(&roster->serials[number]);
+    uint32_t serial = atomic_load(&rota->roster->serials[number]);
 
     if (rota->berths[number] && rota->berths[number]->post.mapped->serial != serial)
         strike_off(rota, rota->berths[number]);
@@ -163,18 +170,15 @@ static void hear_call(struct rota *rota, const struct roster *roster, uint32_t n
 
 void rota_hear_calls(struct rota *rota)
 {
-    const struct roster *roster = (void *)rota->chair->station->roster.bytes;
-    struct hall *hall = rota->hall;
-
-    rota->any_call = atomic_load(&hall->any_call);
-    uint32_t n_numbers = MIN(atomic_load(&roster->n_numbers), N_LANE_NUMBERS);
+    rota->any_call = rota_any_call(rota, memory_order_seq_cst);
+    uint32_t n_numbers = MIN(atomic_load(&rota->roster->n_numbers), N_LANE_NUMBERS);
     uint32_t number = rota->chair->station->last_served;
     for (uint32_t i = 1; i < n_numbers; i++) {
         number = number + 1 < n_numbers ? number + 1 : 1;
-        uint32_t calls = atomic_load_explicit(&hall->calls[number], memory_order_acquire);
+        uint32_t calls = calls_to(rota, number);
         if (calls != rota->calls[number]) {
             rota->calls[number] = calls;
-            hear_call(rota, roster, number);
+            hear_call(rota, number);
         }
     }
 }

@@ -36,6 +36,7 @@ struct rota {
     uint32_t n_tasks;      /* of all its berths */
     struct list untidy;    /* those whose memory may be worth giving back */
 
+    const struct roster *roster;
     struct berth **berths; /* by number */
     uint32_t *calls;       /* as they were last seen, like the next */
     uint32_t any_call;
@@ -65,10 +66,15 @@ static inline bool berth_can_take(struct berth *berth)
 /* Has the submitter collect, once for each time that the results leave no room. */
 void berth_ask_for_room(struct berth *berth);
 
+static inline uint32_t rota_any_call(const struct rota *rota, memory_order order)
+{
+    return atomic_load_explicit(&rota->hall->any_call, order) +
+           atomic_load_explicit(&rota->roster->any_call, order);
+}
+
 static inline bool rota_has_calls(const struct rota *rota)
 {
-    return rota->hall &&
-           atomic_load_explicit(&rota->hall->any_call, memory_order_relaxed) != rota->any_call;
+    return rota->hall && rota_any_call(rota, memory_order_relaxed) != rota->any_call;
 }
 
 void rota_hear_calls(struct rota *rota);

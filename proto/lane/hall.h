@@ -1,7 +1,7 @@
 /* What the lanes of a named pool share. Its workers sleep on the hall's bell, and a client that
  * needs one calls there with its lane's number. Every client can write the hall, so a call is only
- * a hint, and a client whose tasks stay queued calls again. The roster is the truth about the
- * lanes, and only the supervisor writes it. */
+ * a hint. The roster is the truth about the lanes, and only the supervisor writes it. So a client
+ * whose tasks stay queued has the supervisor call there, where no other can swallow that. */
 #pragma once
 
 #include <taskpool/pool.h>
@@ -24,6 +24,8 @@ struct hall {
 struct roster {
     _Atomic uint32_t n_numbers;               /* more than any that has been used */
     _Atomic uint32_t serials[N_LANE_NUMBERS]; /* of the lane that has each now; 0 for none */
+    APART _Atomic uint32_t any_call;          /* as in the hall; a worker watches the sum of both */
+    APART _Atomic uint32_t calls[N_LANE_NUMBERS];
 };
 
 /* A worker's own, on its lane's bell or the hall's. */

@@ -1,7 +1,11 @@
-/* A worker that overwrites all the shared memory that it can write. Its pool's other tasks may
- * fail, but none is lost, repeated or given a wrong result, and nothing beyond the pool suffers. */
+/* Shared memory that is overwritten at a chosen moment. The pool's other tasks may fail, but none
+ * is lost, repeated or given a wrong result, and nothing beyond the pool suffers. Damage at random
+ * moments is in tests/fault/wild-traffic.c. */
+#include <sys/mman.h>
+
 #include "tests/system/harness/damage.h"
-#include "tests/system/harness/harness.h"
+#include "tests/system/harness/named.h"
+#include "tests/system/harness/steps.h"
 
 enum ending {
     RETURNS,
@@ -174,4 +178,92 @@ WILD_TEST(a_wild_worker_cannot_escape_a_cancel_or_a_close)
     tp_pool_close(pool);
     expect_truthful_end(wild[1]);
     expect_equal(children_of(supervisor_pid()).count, 0);
+}
+
+static void *overwrite_results_later(void *job)
+{
+    await_word(&((struct job *)job)->saw_stop);
+    for_each_mapping_of("results", overwrite);
+    return NULL;
+}
+
+TARGET(leave_a_wild_thread)
+{
+    struct job *job = job_arrive(request);
+
+    expect_equal(pthread_detach(start_thread(overwrite_results_later, job)), 0);
+    return tp_value_new_integer(job_number(job), result);
+}
+
+/* The worker is asleep by then, so it will never notice. */
+static void expect_overwritten_result_to_end(tp_pool *pool, enum ink ink)
+{
+    SCOPE *scope = collectall(pool, TP_FOREVER);
+    struct job *job = job_start(scope, "leave_a_wild_thread");
+
+    /* The library looks at the queue once after a submit, and would collect the result then. */
+    let_time_pass(3 * MOMENT_MS);
+    job_proceed(job);
+    await_stillness(MOMENT_MS);
+    board()->manner = ink;
+    word_add(&job->saw_stop, 1);
+    await_word(&board()->ready);
+    expect_truthful_end(job);
+    expect_recovery(pool, 1);
+}
+
+DEFINE_TEST(a_result_that_is_overwritten_while_its_worker_sleeps_still_ends_its_task, INKS, (void)0)
+{
+    expect_overwritten_result_to_end(open_pool(1, 4), round);
+}
+
+NAMED_PROCESS_TEST(a_named_pools_overwritten_result_still_ends_its_task)
+{
+    serve_pool(1, "");
+    expect_overwritten_result_to_end(attach_to(POOL_NAME), ZEROS);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): other kinds of damage write there. */
+static void cut_off(char *start, const char *end)
+{
+    expect(mmap(start, (size_t)(end - start), PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == start);
+    word_add(&board()->ready, 1);
+}
+
+/* A client that keeps overwriting the hall may win every race. This is as if it did. */
+NAMED_POOL_TEST(a_client_is_served_though_each_of_its_calls_is_swallowed)
+{
+    serve(pool_section(POOL_NAME, 1, ""));
+
+    SCOPE *scope = new_client();
+
+    for_each_mapping_of("hall", cut_off);
+    expect_equal(board()->ready, 1);
+    expect_job(job_submit(scope, "succeed"), SUCCEEDED);
+}
+
+static tp_status receive_in_steps(struct props *props)
+{
+    for_each_mapping_of("bells", overwrite);
+    begin_steps();
+    return receive_from_channel(props);
+}
+
+static const enum ink plain_inks[] = {ZEROS, ONES};
+
+/* All of a user's connections can write each other's bells, whatever objects they hold. */
+TEST_EACH(a_bell_that_is_overwritten_twice_loses_no_ring, plain_inks)
+{
+    board()->manner = plain_inks[round];
+    use_daemon();
+
+    CHANNEL *channel = make_channel(1);
+    struct actor *receiver = start_victim(receive_in_steps, PROPS(.channel = channel));
+
+    pause_before_sleep(receiver);
+    expect_ok(send_number(channel, 7, 0));
+    for_each_mapping_of("bells", overwrite);
+    resume_victim(receiver);
+    expect_equal(result_of(receiver), 7);
 }

@@ -61,16 +61,22 @@ void overwrite_every_page(char *start, const char *end)
     ink_pages(start, end, true);
 }
 
-void for_each_shared_mapping(void (*damage)(char *start, const char *end))
+void for_each_mapping_of(const char *part, void (*damage)(char *start, const char *end))
 {
+    AUTO(free) char *name = format("/memfd:taskpool-%s", part);
     AUTO(free) char *maps = format("%s", read_file("/proc/self/maps"));
 
     for (char *line, *rest = maps; (line = strsep(&rest, "\n"));) {
-        if (!strstr(line, " rw-s ") || !strstr(line, "/memfd:"))
+        if (!strstr(line, " rw-s ") || !strstr(line, name))
             continue;
 
         char *start = (char *)strtoull(line, &line, 16);
 
         damage(start, (char *)strtoull(line + 1, NULL, 16));
     }
+}
+
+void for_each_shared_mapping(void (*damage)(char *start, const char *end))
+{
+    for_each_mapping_of("", damage);
 }

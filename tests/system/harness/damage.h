@@ -17,3 +17,6 @@ void overwrite_every_page(char *start, const char *end);
 
 /* Those of the product that can be written. The board and the runners share memory too. */
 void for_each_shared_mapping(void (*damage)(char *start, const char *end));
+
+/* Those of them that are named "taskpool-" and then `part`. */
+void for_each_mapping_of(const char *part, void (*damage)(char *start, const char *end));

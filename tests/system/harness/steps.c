@@ -1,6 +1,8 @@
 #include "tests/system/harness/steps.h"
 
+#include <linux/futex.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "tests/system/harness/damage.h"
@@ -83,6 +85,22 @@ bool pause_after_stores(struct actor *actor, int count)
     for (; count > 0 && !actor->returned; count -= memory_has_changed())
         take_step(actor, PTRACE_SINGLESTEP);
     return !actor->returned;
+}
+
+static bool is_at_sleep(pid_t pid)
+{
+    char *call = format("%s", read_file(format("/proc/%d/syscall", pid)));
+    long number = strtol(call, &call, 0);
+
+    (void)strtoull(call, &call, 0); /* the address */
+    return number == SYS_futex && strtoull(call, NULL, 0) == FUTEX_WAIT_BITSET;
+}
+
+void pause_before_sleep(struct actor *actor)
+{
+    do
+        take_step(actor, PTRACE_SYSCALL);
+    while (!is_at_sleep(actor->pid));
 }
 
 void resume_victim(struct actor *actor)

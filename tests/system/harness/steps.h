@@ -17,4 +17,6 @@ bool kill_after_system_calls(struct actor *actor, int count);
 
 /* The same, but it lives, and can be let go. */
 bool pause_after_stores(struct actor *actor, int count);
+/* At the door of the system call in which it would sleep on a bell. */
+void pause_before_sleep(struct actor *actor);
 void resume_victim(struct actor *actor);
