@@ -169,7 +169,7 @@ init
        /* tell_everybody: the dead one may have taken the sleepers' bits, and rung nobody. */
        d_step { FENCE(WRITER); death_is_told = 1 };
        ring_slots((HAS(ALL_RUNG_AT_DEATH) -> EVERYBODY : SLEEPERS))
-    :: !IS_MORTAL
+    :: skip
     fi;
     IN_THE_END(n_done == HAS_THREAD + HAS_FIBER, wake_up_lost)
 }
