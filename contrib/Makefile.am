@@ -22,6 +22,6 @@ contrib_examples_module_la_LIBADD = libtaskpool.la
 contrib_examples_module_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
 
 TESTS += contrib/examples/test_examples.py
-EXTRA_DIST += contrib/examples/test_examples.py \
+EXTRA_DIST += contrib/examples/hosts.sh contrib/examples/test_examples.py \
 	bootstrap .clang-format .clang-tidy .flake8 \
 	.ci/check-install .ci/count-tests .ci/lint .ci/run

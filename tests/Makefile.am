@@ -16,6 +16,7 @@ include tests/fault/chaos.am
 include tests/fault/steps/Makefile.am
 include tests/fault/exhaust.am
 include tests/system/pull.am
+include tests/remote/Makefile.am
 include tests/bench/Makefile.am
 include tests/fuzz/Makefile.am
 include tests/sanitizer/Makefile.am

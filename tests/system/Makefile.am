@@ -14,6 +14,7 @@ tests_system_suites_SOURCES = \
 	tests/system/harness/calls.c \
 	tests/system/harness/damage.c \
 	tests/system/harness/damage.h \
+	tests/system/harness/distance.h \
 	tests/system/harness/endpoints.c \
 	tests/system/harness/endpoints.h \
 	tests/system/harness/expect.c \

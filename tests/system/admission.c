@@ -186,7 +186,7 @@ POOL_TEST(the_largest_admission_can_be_filled)
     expect_error(tp_scope_submit_with(scope, "echo", NULL, NULL, 0, NULL), TP_BACKPRESSURE, "");
     expect_equal(tp_pool_queued(pool), TP_MAX_ADMISSION - 1);
     job_proceed(blocker);
-    expect_ok(tp_scope_finish(scope));
+    expect_ok(pools_are_remote() ? tp_scope_abort(scope, NULL) : tp_scope_finish(scope));
 }
 
 TEST(very_many_tasks_can_be_submitted_before_any_is_collected)

@@ -21,7 +21,7 @@ TEST(runtime_calls_check_their_arguments)
     expect(!made);
 }
 
-POOL_TEST(opening_a_pool_checks_its_arguments)
+NEARBY_POOL_TEST(opening_a_pool_checks_its_arguments)
 {
     const tp_pool_options *bad_options[] = {
         &(tp_pool_options){0},

@@ -36,7 +36,7 @@ TARGET(brighten)
     return tp_context_keep(context, *result);
 }
 
-POOL_TEST(a_large_image_crosses_both_ways_by_reference)
+NEARBY_POOL_TEST(a_large_image_crosses_both_ways_by_reference)
 {
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
     BUFFER *image = sealed_image(IMAGE_SIZE, 1);
@@ -62,7 +62,7 @@ static const tp_value *copy_of(const tp_value *value)
     return copy;
 }
 
-POOL_TEST(what_a_task_keeps_lasts_until_the_task_is_let_go_in_any_way)
+NEARBY_POOL_TEST(what_a_task_keeps_lasts_until_the_task_is_let_go_in_any_way)
 {
     tp_pool *pool = open_pool(1, 1);
     BUFFER *image = sealed_image(100, 1);
@@ -132,7 +132,7 @@ TARGET(keep_and_wait)
     return TP_OK;
 }
 
-POOL_TEST(a_task_that_is_abandoned_while_it_runs_keeps_nothing)
+NEARBY_POOL_TEST(a_task_that_is_abandoned_while_it_runs_keeps_nothing)
 {
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
 

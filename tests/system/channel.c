@@ -284,7 +284,7 @@ TARGET(answer_with_a_channel)
     return tp_context_keep(context, *result);
 }
 
-POOL_TEST(a_task_hands_over_a_channel_that_it_has_made)
+NEARBY_POOL_TEST(a_task_hands_over_a_channel_that_it_has_made)
 {
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
     OWNED_VALUE *request = write_letter((struct letter){0, 7, MIB});

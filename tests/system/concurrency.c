@@ -1,7 +1,7 @@
 /* Many threads, scopes and tasks on one pool. */
 #include <sys/time.h>
 
-#include "tests/system/harness/harness.h"
+#include "tests/system/harness/distance.h"
 
 static void run_threads(size_t count, void *(*function)(void *), void *argument)
 {
@@ -57,7 +57,7 @@ static void *open_use_and_close(UNUSED void *unused)
     return NULL;
 }
 
-POOL_TEST(threads_share_a_runtime_from_its_first_use)
+NEARBY_POOL_TEST(threads_share_a_runtime_from_its_first_use)
 {
     run_threads(6, open_use_and_close, NULL);
     expect_equal(descendants().count, pools_are_local() ? 0 : 1);
@@ -66,15 +66,16 @@ POOL_TEST(threads_share_a_runtime_from_its_first_use)
 POOL_TEST(thousands_of_scopes_share_a_pool_and_fail_alone)
 {
     static tp_scope *scopes[5000];
+    size_t n_scopes = (size_t)laps(ARRAY_SIZE(scopes));
     tp_pool *pool = open_pool(2, 16);
 
-    for (size_t i = 0; i < ARRAY_SIZE(scopes); i++) {
+    for (size_t i = 0; i < n_scopes; i++) {
         scopes[i] = failfast(pool, TP_FOREVER);
         job_submit(scopes[i], i % 3 == 0 ? "fail" : "succeed");
     }
-    for (size_t i = 0; i < ARRAY_SIZE(scopes); i++)
+    for (size_t i = 0; i < n_scopes; i++)
         job_submit(scopes[i], "succeed");
-    for (size_t i = 0; i < ARRAY_SIZE(scopes); i++) {
+    for (size_t i = 0; i < n_scopes; i++) {
         expect_equal(tp_scope_finish(scopes[i]), i % 3 == 0 ? TP_TASK_FAILURE : TP_OK);
         tp_scope_free(scopes[i]);
     }
@@ -86,9 +87,9 @@ POOL_TEST(long_tasks_block_no_others_over_many_laps)
     struct job *first = job_start(scope, "succeed");
     struct job *second = job_start(scope, "obey");
 
-    for (int i = 0; i < 30000; i++)
+    for (int i = 0; i < laps(30000); i++)
         job_submit(scope, "succeed");
-    for (int i = 0; i < 30000; i++)
+    for (int i = 0; i < laps(30000); i++)
         expect_job(&second[1 + i], SUCCEEDED);
     job_proceed(first);
     expect_job(first, SUCCEEDED);
@@ -107,7 +108,7 @@ POOL_TEST(cancels_at_random_moments_harm_no_other_task)
     struct job *jobs = board()->jobs;
     unsigned seed = 7;
 
-    for (uint32_t i = 0; i < TASKS; i++) {
+    for (uint32_t i = 0; i < (uint32_t)laps(TASKS); i++) {
         job_submit(scope, "obey");
         if (i % 4 == 0)
             spin_up_to(&seed, 20);
@@ -118,15 +119,16 @@ POOL_TEST(cancels_at_random_moments_harm_no_other_task)
         expect(status == TP_OK || status == TP_ALREADY_TERMINAL);
         was_in_time[victim] |= status == TP_OK;
     }
-    for (int i = 0; i < TASKS; i++)
+    for (int i = 0; i < laps(TASKS); i++)
         next_of(scope);
     expect_error(tp_scope_next(scope, 0, &(tp_task *){NULL}), TP_NOTHING_OUTSTANDING, "");
-    for (int i = 0; i < TASKS; i++) {
+    for (int i = 0; i < laps(TASKS); i++) {
         expect_job(&jobs[i], was_in_time[i] ? CANCELLED : SUCCEEDED);
         expect(was_in_time[i] || !jobs[i].saw_stop);
     }
     expect_equal(tp_pool_queued(pool) + tp_pool_running(pool), 0);
-    await_stillness(100);
+    if (!pools_are_remote())
+        await_stillness(100);
 }
 
 POOL_TEST(no_wake_up_is_lost_whatever_the_gap_between_tasks)
@@ -134,7 +136,7 @@ POOL_TEST(no_wake_up_is_lost_whatever_the_gap_between_tasks)
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(2, 2), TP_FOREVER);
     unsigned seed = 8;
 
-    for (int i = 0; i < 10000; i++) {
+    for (int i = 0; i < laps(10000); i++) {
         expect_job(job_submit(scope, "succeed"), SUCCEEDED);
         spin_up_to(&seed, 1U << random_below(&seed, 9));
     }
@@ -145,7 +147,7 @@ POOL_TEST(a_burst_wakes_as_many_workers_as_it_needs)
     tp_pool *pool = open_pool(8, 256);
     unsigned seed = 9;
 
-    for (int burst = 0; burst < 200; burst++) {
+    for (int burst = 0; burst < laps(200); burst++) {
         AUTO(tp_scope_free) tp_scope *scope = collectall(pool, TP_FOREVER);
         struct job *jobs[8];
 

@@ -1,5 +1,5 @@
 /* What a running task can learn and do. */
-#include "tests/system/harness/harness.h"
+#include "tests/system/harness/distance.h"
 
 TARGET(time_left)
 {
@@ -68,7 +68,7 @@ static int64_t time_left(tp_pool *pool, int64_t timeout_ms, int64_t run_limit_ms
 
 static bool is_about(int64_t left_ms, int64_t limit_ms)
 {
-    return left_ms <= limit_ms && left_ms > limit_ms - PATIENCE_MS;
+    return left_ms <= limit_ms + deadline_slack_ms() && left_ms > limit_ms - PATIENCE_MS;
 }
 
 POOL_TEST(the_time_remaining_is_that_of_the_nearer_limit)

@@ -214,7 +214,7 @@ TARGET(count_shares)
     return status == TP_END_OF_STREAM ? tp_value_new_integer(counts, result) : status;
 }
 
-POOL_TEST(each_byte_reaches_one_reader)
+NEARBY_POOL_TEST(each_byte_reaches_one_reader)
 {
     ENDPOINT *endpoint = open_endpoint(1000);
     tp_pool *pool = open_pool(6, 6);

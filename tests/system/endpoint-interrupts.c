@@ -58,7 +58,7 @@ static void stop_by_cancel(tp_pool *pool)
     expect_interrupted(sibling, CANCELLED);
 }
 
-POOL_TEST(a_cancel_interrupts_a_blocked_task)
+NEARBY_POOL_TEST(a_cancel_interrupts_a_blocked_task)
 {
     for_each_call(stop_by_cancel);
 }
@@ -72,7 +72,7 @@ static void stop_by_fail_fast(tp_pool *pool)
     expect_interrupted(job, CANCELLED_BY_SIBLING);
 }
 
-POOL_TEST(fail_fast_interrupts_a_blocked_task)
+NEARBY_POOL_TEST(fail_fast_interrupts_a_blocked_task)
 {
     for_each_call(stop_by_fail_fast);
 }
@@ -85,7 +85,7 @@ static void stop_by_run_limit(tp_pool *pool)
                        PAST_RUN_LIMIT);
 }
 
-POOL_TEST(a_run_limit_interrupts_a_blocked_task)
+NEARBY_POOL_TEST(a_run_limit_interrupts_a_blocked_task)
 {
     for_each_call(stop_by_run_limit);
 }
@@ -97,7 +97,7 @@ static void stop_by_deadline(tp_pool *pool)
     expect_interrupted(start_under_deadline(pool, "block_on_endpoint", &scope), PAST_DEADLINE);
 }
 
-POOL_TEST(a_deadline_interrupts_a_blocked_task)
+NEARBY_POOL_TEST(a_deadline_interrupts_a_blocked_task)
 {
     for_each_call(stop_by_deadline);
 }
@@ -113,7 +113,7 @@ static void stop_by_close(UNUSED tp_pool *spared)
     expect_job(job, POOL_CLOSED);
 }
 
-POOL_TEST(closing_its_pool_interrupts_a_blocked_task)
+NEARBY_POOL_TEST(closing_its_pool_interrupts_a_blocked_task)
 {
     for_each_call(stop_by_close);
 }
@@ -135,7 +135,7 @@ TARGET(block_through_own_runtime)
     return tp_value_new_integer(status, result);
 }
 
-POOL_TEST(a_cancel_interrupts_a_task_that_waits_through_a_runtime_of_its_own)
+NEARBY_POOL_TEST(a_cancel_interrupts_a_task_that_waits_through_a_runtime_of_its_own)
 {
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
     struct job *job = job_start(scope, "block_through_own_runtime");

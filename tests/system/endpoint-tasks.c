@@ -46,7 +46,7 @@ static void *write_numbers(void *endpoint)
     return NULL;
 }
 
-POOL_TEST(values_stream_through_a_chain_of_tasks)
+NEARBY_POOL_TEST(values_stream_through_a_chain_of_tasks)
 {
     ENDPOINT *first = open_endpoint(1000);
     ENDPOINT *middle = open_endpoint(100);
@@ -117,7 +117,7 @@ static tp_status read_after(tp_pool *pool, enum ending ending, struct outcome ou
     return blocking_calls[0](endpoint, PATIENCE_MS);
 }
 
-POOL_TEST(a_task_that_fails_or_is_stopped_counts_as_a_death)
+NEARBY_POOL_TEST(a_task_that_fails_or_is_stopped_counts_as_a_death)
 {
     tp_pool *pool = open_pool(1, 1);
 
@@ -146,7 +146,7 @@ TARGET(attach_and_leave)
     return tp_value_new_integer(status, result);
 }
 
-POOL_TEST(a_tasks_adapters_and_operations_end_with_it)
+NEARBY_POOL_TEST(a_tasks_adapters_and_operations_end_with_it)
 {
     ENDPOINT *endpoint = open_endpoint(8);
     const tp_value *reference = reference_to(endpoint, TP_READ);
@@ -178,7 +178,7 @@ TARGET(make_endpoint)
     return tp_value_copy(request, result);
 }
 
-POOL_TEST(a_task_may_make_an_endpoint_on_its_pools_supervisor)
+NEARBY_POOL_TEST(a_task_may_make_an_endpoint_on_its_pools_supervisor)
 {
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
     struct job *job = job_start(scope, "make_endpoint");
@@ -205,7 +205,7 @@ TARGET(return_endpoint)
     return tp_context_keep(context, *result);
 }
 
-POOL_TEST(an_endpoint_that_a_task_keeps_survives_its_creators_close)
+NEARBY_POOL_TEST(an_endpoint_that_a_task_keeps_survives_its_creators_close)
 {
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
     tp_task *task = submit(scope, "return_endpoint", NULL);
@@ -222,7 +222,7 @@ TARGET(keep_request)
     return tp_context_keep(context, request);
 }
 
-POOL_TEST(a_keep_by_another_does_not_change_what_the_creators_close_means)
+NEARBY_POOL_TEST(a_keep_by_another_does_not_change_what_the_creators_close_means)
 {
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
     tp_endpoint *endpoint = open_endpoint(8);

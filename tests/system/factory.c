@@ -1,5 +1,5 @@
 /* Instances, which each worker makes once from equal factory arguments. */
-#include "tests/system/harness/harness.h"
+#include "tests/system/harness/distance.h"
 
 struct counter {
     int64_t next;
@@ -25,7 +25,7 @@ static tp_status create_counter(tp_context *context, const tp_value *arguments, 
 
 static void destroy_counter(void *counter)
 {
-    word_add(&board()->instances_destroyed, 1);
+    word_add(&board()->instances_destroyed, destroyed_by_close(1));
     free(counter);
 }
 
@@ -95,7 +95,7 @@ POOL_TEST(there_is_one_instance_for_a_target_and_equal_arguments)
     expect_equal(board()->instances_made, 4);
     expect_equal(board()->instances_destroyed, 0);
     tp_pool_close(pool);
-    expect_equal(board()->instances_destroyed, 4);
+    expect_equal(board()->instances_destroyed, destroyed_by_close(4));
 }
 
 POOL_TEST(each_worker_makes_its_own_instance)
@@ -138,7 +138,7 @@ POOL_TEST(a_failed_factory_fails_only_its_task)
     }
     expect_equal(count_from(scope, "count", 10), 10);
     tp_pool_close(pool);
-    expect_equal(board()->instances_destroyed, 1);
+    expect_equal(board()->instances_destroyed, destroyed_by_close(1));
 }
 
 POOL_TEST(a_factory_sees_its_task_cancelled)
@@ -172,7 +172,7 @@ POOL_TEST(arguments_for_a_target_without_a_factory_are_not_ignored)
     expect_text(message_of(task), "echo");
 }
 
-POOL_TEST(past_the_limit_the_instance_unused_for_longest_goes)
+NEARBY_POOL_TEST(past_the_limit_the_instance_unused_for_longest_goes)
 {
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
 

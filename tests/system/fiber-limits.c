@@ -1,7 +1,7 @@
 /* Lightweight tasks at the limits: of a process's stacks, and of a crowd's grace period. */
 #include "tests/system/harness/fibers.h"
 
-POOL_TEST(too_many_tasks_for_a_worker_are_refused)
+NEARBY_POOL_TEST(too_many_tasks_for_a_worker_are_refused)
 {
     expect_invalid(
         try_pool(1, 1, POOL_OPTIONS(.tasks_per_worker = TP_MAX_FIBERS + 1), &(tp_pool *){NULL}),

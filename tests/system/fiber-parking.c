@@ -255,7 +255,7 @@ static void expect_call_gave(tp_task *task, tp_status wanted)
     expect_that(status == wanted, "wait %u gave %s", board()->manner, tp_status_name(status));
 }
 
-POOL_TEST(every_wait_parks_and_is_woken)
+NEARBY_POOL_TEST(every_wait_parks_and_is_woken)
 {
     tp_pool *pool = open_light_pool(1, 4);
     SCOPE *scope = collectall(pool, TP_FOREVER);
@@ -271,7 +271,7 @@ POOL_TEST(every_wait_parks_and_is_woken)
     }
 }
 
-POOL_TEST(every_parked_wait_runs_out)
+NEARBY_POOL_TEST(every_parked_wait_runs_out)
 {
     SCOPE *scope = collectall(open_light_pool(1, 4), TP_FOREVER);
 
@@ -297,7 +297,7 @@ static void interrupt_every_wait(tp_pool *pool)
     }
 }
 
-POOL_TEST(every_parked_wait_is_interrupted)
+NEARBY_POOL_TEST(every_parked_wait_is_interrupted)
 {
     interrupt_every_wait(open_light_pool(1, 4));
 }

@@ -1,4 +1,5 @@
 /* Requests, results and instances of tasks that are under way on one worker together. */
+#include "tests/system/harness/distance.h"
 #include "tests/system/harness/fibers.h"
 
 /* Together more than a worker has room for. */
@@ -167,7 +168,7 @@ POOL_TEST(tasks_share_the_one_instance_that_a_parked_factory_is_making)
         expect_equal(integer_in(value_of(next_of(scope))), 0);
     expect_ok(tp_pool_close(pool));
     expect_equal(board()->instances_made, 2);
-    expect_equal(board()->instances_destroyed, 2);
+    expect_equal(board()->instances_destroyed, destroyed_by_close(2));
 }
 
 POOL_TEST(a_cancel_in_or_behind_a_parked_factory_costs_only_that_task)

@@ -75,7 +75,7 @@ TEST(workers_have_the_surroundings_that_their_pool_was_opened_in)
     }
 }
 
-POOL_TEST(a_large_environment_arrives_whole)
+NEARBY_POOL_TEST(a_large_environment_arrives_whole)
 {
     const char *value = format("%0100000d", 1);
 

@@ -1,4 +1,5 @@
 /* Tasks that belong to their pool, and scopes that outlive their runtime. */
+#include "tests/system/harness/distance.h"
 #include "tests/system/harness/fibers.h"
 
 static struct job *detach(tp_pool *pool, const char *target, const tp_submit_options *options)
@@ -19,9 +20,9 @@ POOL_TEST(detached_tasks_run_with_nobody_collecting_them)
 {
     tp_pool *pool = open_pool(2, 4);
 
-    for (int i = 0; i < 2000; i++)
+    for (int i = 0; i < laps(2000); i++)
         detach(pool, "succeed", NULL);
-    await_jobs(board()->jobs, 2000);
+    await_jobs(board()->jobs, board()->job_count);
     await_idleness(pool);
     expect_error(tp_pool_next(pool, 0, &(tp_task *){NULL}), TP_WOULD_BLOCK, "");
     expect_ok(tp_pool_check_detached(pool));
@@ -175,7 +176,7 @@ TARGET(detach_and_doze)
     return tp_sleep(HOUR_MS);
 }
 
-POOL_TEST(a_detached_task_outlives_the_task_that_submitted_it)
+NEARBY_POOL_TEST(a_detached_task_outlives_the_task_that_submitted_it)
 {
     TURNSTILE *turnstile = open_turnstile();
     tp_pool *pool = open_light_pool(1, 4);

@@ -128,7 +128,7 @@ TARGET(ignore_stop_with_callback)
     return tp_value_new_integer(job_number(job_arrive(request)), result);
 }
 
-POOL_TEST(no_joiner_sees_the_completion_before_the_callback_has_returned)
+NEARBY_POOL_TEST(no_joiner_sees_the_completion_before_the_callback_has_returned)
 {
     tp_pool *pools[] = {open_pool(1, 1), open_light_pool(1, 4)};
 

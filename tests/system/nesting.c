@@ -1,4 +1,5 @@
 /* Scopes that a task opens for children of its own. */
+#include "tests/system/harness/distance.h"
 #include "tests/system/harness/fibers.h"
 
 /* Returns its request, by way of as many generations. */
@@ -100,7 +101,8 @@ static int64_t childs_time(tp_pool *pool, int64_t timeout_ms, int64_t run_limit_
                                            SUBMIT_OPTIONS(.run_limit_ms = run_limit_ms))));
 }
 
-#define expect_about_an_hour(ms) ck_assert_uint_le((uint64_t)(HOUR_MS - (ms)), PATIENCE_MS)
+#define expect_about_an_hour(ms) \
+    ck_assert_uint_le((uint64_t)(HOUR_MS + deadline_slack_ms() - (ms)), PATIENCE_MS)
 
 POOL_TEST(a_child_has_the_earliest_of_its_own_and_its_parents_deadlines)
 {
@@ -238,7 +240,7 @@ TARGET(beget_too_late)
     return tp_value_new_integer(tp_completion_error_code(tp_task_completion(child)), result);
 }
 
-POOL_TEST(a_scope_that_a_cancelled_task_opens_rejects_children)
+NEARBY_POOL_TEST(a_scope_that_a_cancelled_task_opens_rejects_children)
 {
     SCOPE *scope = collectall(open_pool(2, 2), TP_FOREVER);
     struct job *parent = job_start(scope, "beget_too_late");

@@ -1,5 +1,5 @@
 /* Requests and results of every size. */
-#include "tests/system/harness/harness.h"
+#include "tests/system/harness/distance.h"
 
 #define LARGEST (TP_MAX_DOCUMENT_SIZE - DOCUMENT_OVERHEAD)
 
@@ -80,15 +80,16 @@ POOL_TEST(mixed_sizes_share_a_pool)
     static struct stretch stretches[4000];
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(3, 32), TP_FOREVER);
     unsigned seed = 5;
+    size_t count = (size_t)laps(ARRAY_SIZE(stretches));
     size_t collected = 0;
 
-    for (size_t i = 0; i < ARRAY_SIZE(stretches); i++) {
+    for (size_t i = 0; i < count; i++) {
         stretches[i] = random_stretch(&seed, i % 4 == 0 ? 24 : 18);
         request_stretch(scope, ways[random_below(&seed, ARRAY_SIZE(ways))], &stretches[i]);
         for (; collected + random_below(&seed, 64) < i; collected++)
             check_and_release(next_of(scope));
     }
-    for (; collected < ARRAY_SIZE(stretches); collected++)
+    for (; collected < count; collected++)
         check_and_release(next_of(scope));
 }
 

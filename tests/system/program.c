@@ -70,7 +70,7 @@ TEST(a_script_may_exec_the_worker)
     expect_equal(version_in(scope), 1);
 }
 
-POOL_TEST(a_module_has_its_targets_and_echo)
+NEARBY_POOL_TEST(a_module_has_its_targets_and_echo)
 {
     copy_file(MODULE("module-1"), "targets.so");
 
@@ -82,7 +82,7 @@ POOL_TEST(a_module_has_its_targets_and_echo)
     expect_end(submit(scope, "succeed", NULL), NO_TARGET);
 }
 
-POOL_TEST(the_built_in_worker_has_only_echo)
+NEARBY_POOL_TEST(the_built_in_worker_has_only_echo)
 {
     tp_pool *pool = open_pool_with(1, 1, POOL_OPTIONS(.flags = TP_POOL_BUILTIN));
     AUTO(tp_scope_free) tp_scope *scope = collectall(pool, TP_FOREVER);
@@ -156,7 +156,7 @@ HOSTED_POOL_TEST(a_program_that_cannot_run_is_named_with_the_cause)
     expect_workers(open_pool(1, 1), 1);
 }
 
-POOL_TEST(a_module_that_cannot_load_is_named_with_the_cause)
+NEARBY_POOL_TEST(a_module_that_cannot_load_is_named_with_the_cause)
 {
     write_file("garbage.so", format("%0200d", 0), 0600);
     expect(mkfifo("fifo.so", 0600) == 0);
@@ -198,7 +198,7 @@ TARGET(use_own_pool)
     return tp_value_copy(value_of(submit(scope, "echo", request)), result);
 }
 
-POOL_TEST(a_task_may_open_a_pool_of_its_own)
+NEARBY_POOL_TEST(a_task_may_open_a_pool_of_its_own)
 {
     AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
     tp_task *task = submit(scope, "use_own_pool", integer_value(9));

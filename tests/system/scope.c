@@ -1,5 +1,5 @@
 /* What a scope promises on every kind of pool. */
-#include "tests/system/harness/harness.h"
+#include "tests/system/harness/distance.h"
 
 POOL_TEST(a_task_gives_its_result)
 {
@@ -279,7 +279,7 @@ POOL_TEST(a_new_scope_inherits_nothing_from_a_freed_one)
 {
     tp_pool *pool = open_pool(1, 2);
 
-    for (int i = 0; i < 3000; i++) {
+    for (int i = 0; i < laps(3000); i++) {
         AUTO(tp_scope_free) tp_scope *scope = failfast(pool, i % 4 == 3 ? 0 : TP_FOREVER);
 
         if (i % 4 != 3)

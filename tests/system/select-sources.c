@@ -1,5 +1,6 @@
 /* Select over tasks, scopes and endpoints, and over all kinds of source at once. */
 #include "tests/system/harness/actors.h"
+#include "tests/system/harness/distance.h"
 
 POOL_TEST(a_task_arm_is_ready_once_the_task_has_ended_however)
 {
@@ -241,7 +242,7 @@ POOL_TEST(a_select_over_mixed_sources_misses_no_wake_up)
     struct actor *near = start_actor(answer_each, &local);
     unsigned seed = 3;
 
-    for (int lap = 0; lap < 2000; lap++) {
+    for (int lap = 0; lap < laps(2000); lap++) {
         tp_arm arms[] = {RECEIVE_ARM(shared.other), RECEIVE_ARM(local.other), {0}};
         uint32_t asked = random_below(&seed, 3);
 

@@ -1,5 +1,5 @@
 /* Waiting for, cancelling, releasing and abandoning one task. */
-#include "tests/system/harness/harness.h"
+#include "tests/system/harness/distance.h"
 
 POOL_TEST(a_wait_that_finds_nothing_cancels_nothing)
 {
@@ -41,7 +41,7 @@ POOL_TEST(a_completion_lasts_until_its_release)
     const tp_value *value = tp_completion_value(done);
     const tp_value *other = string_value("lost");
 
-    for (int i = 0; i < 5000; i++) {
+    for (int i = 0; i < laps(5000); i++) {
         tp_task *task = submit(scope, "echo", other);
 
         expect_end(task, SUCCEEDED);
