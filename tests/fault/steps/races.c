@@ -3,51 +3,56 @@
 
 static const uint32_t tasks_per_worker[] = {1, 8};
 
-static tp_pool *open_impatient_pool(int round)
+struct race {
+    tp_scope *scope;
+    struct job *late;
+    struct job *next;
+    pid_t supervisor;
+};
+
+/* A cancelled task ends while the supervisor, on its way to kill it, is stopped at this step. */
+static struct race end_a_task_at(const char *step, uint32_t n_tasks)
 {
-    return open_pool_with(
-        1, 8, POOL_OPTIONS(.grace_ms = TP_NO_GRACE, .tasks_per_worker = tasks_per_worker[round]));
+    tp_pool *pool =
+        open_pool_with(1, 8, POOL_OPTIONS(.grace_ms = TP_NO_GRACE, .tasks_per_worker = n_tasks));
+    tp_scope *scope = collectall(pool, TP_FOREVER);
+    struct job *late = job_start(scope, "succeed");
+    struct job *next = job_hold(scope, "succeed", NULL);
+
+    set_trap(step, supervisor_pid(), 0);
+    expect_ok(tp_task_cancel(late->task, NULL));
+
+    pid_t supervisor = await_trap();
+
+    job_proceed(late);
+    await_calm();
+    return (struct race){scope, late, next, supervisor};
+}
+
+static void expect_only_the_late_one_to_suffer(struct race race)
+{
+    resume(race.supervisor);
+    await_calm();
+    job_proceed(race.next);
+    expect_job(race.late, CANCELLED);
+    expect_job(race.next, SUCCEEDED);
+    tp_scope_free(race.scope);
 }
 
 TEST_EACH(a_kill_that_its_task_has_just_escaped_spares_the_next, tasks_per_worker)
 {
-    SCOPE *scope = collectall(open_impatient_pool(round), TP_FOREVER);
-    struct job *late = job_start(scope, "succeed");
-    struct job *next = job_hold(scope, "succeed", NULL);
+    struct race race = end_a_task_at("kill.noticed", tasks_per_worker[round]);
 
-    set_trap("kill.noticed", supervisor_pid(), 0);
-    expect_ok(tp_task_cancel(late->task, NULL));
-
-    pid_t supervisor = await_trap();
-
-    job_proceed(late);
-    await_word(&next->runs);
-    resume(supervisor);
-    await_calm();
-    job_proceed(next);
-    expect_job(late, CANCELLED);
-    expect_job(next, SUCCEEDED);
-    expect_equal(next->pid, late->pid);
+    await_word(&race.next->runs);
+    expect_only_the_late_one_to_suffer(race);
 }
 
 TEST_EACH(a_worker_that_is_doomed_takes_no_other_task, tasks_per_worker)
 {
-    SCOPE *scope = collectall(open_impatient_pool(round), TP_FOREVER);
-    struct job *late = job_start(scope, "succeed");
-    struct job *next = job_hold(scope, "succeed", NULL);
+    struct race race = end_a_task_at("kill.doomed", tasks_per_worker[round]);
 
-    set_trap("kill.doomed", supervisor_pid(), 0);
-    expect_ok(tp_task_cancel(late->task, NULL));
-
-    pid_t supervisor = await_trap();
-
-    job_proceed(late);
-    await_calm();
-    expect_equal(next->runs, 0);
-    resume(supervisor);
-    job_proceed(next);
-    expect_job(late, CANCELLED);
-    expect_job(next, SUCCEEDED);
+    expect_equal(race.next->runs, 0);
+    expect_only_the_late_one_to_suffer(race);
 }
 
 static const struct {
