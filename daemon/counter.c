@@ -39,8 +39,10 @@ static void deliver(struct seat *seat, const struct mail *mail, const struct des
         /* Other clients' tasks may have used up its memory or descriptors. */
         named_renew(seat);
     } else if (client && mail->kind == MAIL_NO_MEMORY) {
-        log_event(&pool->host->log,
-                  "worker %d cannot map a client's lane, so that client is closed", seat->pid);
+        log_event(
+            &pool->host->log,
+            "worker %d has no memory or descriptors for a client's lane, so that client is closed",
+            seat->pid);
         client_close(client);
     } else if (client && mail->kind == MAIL_LOOP) {
         (void)doorbell_ring(fds[WORKER_RINGS_LOOP]);

@@ -116,6 +116,9 @@ tp_status command_request_decode(const tp_value *value, struct command_request *
 {
     struct fields fields;
 
+    /* The first look at a record's fields needs memory. */
+    if (tp_value_field(value, "strings", &(const tp_value *){NULL}) == TP_RESOURCE_EXHAUSTED)
+        return TP_RESOURCE_EXHAUSTED;
     if (!read_fields(value, &fields))
         return refuse_request();
 

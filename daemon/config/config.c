@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <libgen.h>
+#include <search.h>
+#include <stddef.h>
 #include <stdio.h>
 
 #include "daemon/config/lines.h"
@@ -27,10 +29,16 @@ struct reading {
     unsigned key_lines[MOST_KEYS];
 };
 
+static void keep_name(void *name)
+{
+    (void)name;
+}
+
 void config_free(struct config *config)
 {
     if (!config)
         return;
+    tdestroy(config->pool_names, keep_name);
     for (size_t i = 0; i < config->n_pools; i++)
         pool_config_put(config->pools[i]);
     free(config->pools);
@@ -249,12 +257,28 @@ tp_status config_read(const char *path, struct config **made)
     return status;
 }
 
+static int by_name(const void *one, const void *other)
+{
+    return strcmp(one, other);
+}
+
+tp_status config_add_pool(struct config *config, struct pool_config *pool)
+{
+    struct pool_config **grown = reallocarray(config->pools, config->n_pools + 1, sizeof *grown);
+
+    if (grown)
+        config->pools = grown;
+    if (!grown || !tsearch(pool->name, &config->pool_names, by_name))
+        return error_no_memory();
+    grown[config->n_pools++] = pool;
+    return TP_OK;
+}
+
 struct pool_config *config_find_pool(const struct config *config, const char *name)
 {
-    for (size_t i = 0; i < config->n_pools; i++)
-        if (strcmp(config->pools[i]->name, name) == 0)
-            return config->pools[i];
-    return NULL;
+    char **found = tfind(name, &config->pool_names, by_name);
+
+    return found ? (void *)(*found - offsetof(struct pool_config, name)) : NULL;
 }
 
 bool config_admits(const struct config *config, const struct identity *identity)

@@ -51,6 +51,7 @@ struct config {
 
     struct pool_config **pools; /* in the file's order */
     size_t n_pools;
+    void *pool_names; /* a tree */
 };
 
 /* A NULL `path` gives the defaults. A mistake's text begins with "PATH:LINE: ". */
@@ -58,6 +59,9 @@ tp_status config_read(const char *path, struct config **made);
 void config_free(struct config *config);
 
 DEFINE_CLEANUP(struct config *, config_free)
+
+/* Takes the pool, unless it fails. */
+tp_status config_add_pool(struct config *config, struct pool_config *pool);
 
 /* NULL if there is none. */
 struct pool_config *config_find_pool(const struct config *config, const char *name);

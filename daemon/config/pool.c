@@ -57,11 +57,8 @@ tp_status pool_begin(struct draft *draft, const char *name)
 
     if (status != TP_OK)
         return status;
-    struct pool_config **grown = reallocarray(config->pools, config->n_pools + 1, sizeof *grown);
     AUTO(free) struct pool_config *pool = calloc(1, sizeof *pool);
-    if (grown)
-        config->pools = grown;
-    if (!grown || !pool || !(pool->order = malloc(sizeof *pool->order)))
+    if (!pool || !(pool->order = malloc(sizeof *pool->order)))
         return error_no_memory();
     pool->n_references = 1;
     memcpy(pool->name, name, strlen(name) + 1);
@@ -71,8 +68,11 @@ tp_status pool_begin(struct draft *draft, const char *name)
     pool->order->umask = DEFAULT_UMASK;
     pool->order->grace_ms = CONFIG_UNSET;
     pool->order->start_timeout_ms = DEFAULT_START_TIMEOUT_MS;
-    draft->pool = grown[config->n_pools++] = STEAL(pool);
-    return TP_OK;
+    if ((status = config_add_pool(config, pool)) == TP_OK)
+        draft->pool = STEAL(pool);
+    else
+        free(pool->order);
+    return status;
 }
 
 /* The daemon's own environment is the service manager's doing, and may hold secrets. */

@@ -98,11 +98,10 @@ STAND_IN(tp_status, program_start, UNUSED const struct program *program,
     return TP_OK;
 }
 
-STAND_IN(tp_status, reaper_adopt, UNUSED struct reaper *reaper, struct child *child, pid_t pid)
+STAND_IN(void, reaper_adopt, UNUSED struct reaper *reaper, struct child *child, pid_t pid)
 {
     actors[n_actors - 1].child = child;
     child->pid = pid;
-    return TP_OK;
 }
 
 STAND_IN(void, reaper_kill, const struct child *child)

@@ -9,9 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/taskctl/buffer.h"
 #include "client/taskctl/descriptors.h"
 #include "client/taskctl/json/json.h"
 #include "client/taskctl/report.h"
+
+enum {
+    LONGEST_RECORD = 48 << 20 /* holds the most that execve takes, with every byte escaped */
+};
 
 static const char fresh_start_line[] = "{\"fresh_start\":true}\n";
 static const char record_opening[] = "{\"index\":";
@@ -109,25 +114,40 @@ struct extent {
     bool lacks_newline;
 };
 
+/* With its newline, if it has one. False at the end of the file. */
+static bool read_line(const struct log *log, FILE *stream, size_t number, struct buffer *line)
+{
+    line->size = 0;
+    for (int byte = 0; byte != '\n' && (byte = getc_unlocked(stream)) != EOF;) {
+        if (line->size == LONGEST_RECORD)
+            fatal("%s is left as it is: line %zu is longer than any in a log of taskctl map",
+                  log->sink.name, number);
+        buffer_append(line, &(char){(char)byte}, 1);
+    }
+    if (ferror(stream))
+        fatal("cannot read %s: %m", log->sink.name);
+    return line->size > 0;
+}
+
 static struct extent replay(struct log *log)
 {
     FILE *stream = fopen(log->sink.name, "re");
     struct extent extent = {0};
-    char *line = NULL;
-    size_t capacity = 0;
-    ssize_t size;
+    struct buffer line = {0};
     json_error_t error = {0};
 
-    for (size_t number = 1; stream && (size = getline(&line, &capacity, stream)) > 0; number++) {
-        if (replay_line(log, line, (size_t)size, &error))
-            extent = (struct extent){extent.size + size, line[size - 1] != '\n'};
-        else if (!is_torn(line, (size_t)size, &error) || (number == 1 && !line[0]))
-            refuse_line(log, number, line, &error);
-    }
-    if (!stream || !feof(stream))
+    if (!stream)
         fatal("cannot read %s: %m", log->sink.name);
+    for (size_t number = 1; read_line(log, stream, number, &line); number++) {
+        const char *text = buffer_text(&line);
+
+        if (replay_line(log, text, line.size, &error))
+            extent = (struct extent){extent.size + (off_t)line.size, text[line.size - 1] != '\n'};
+        else if (!is_torn(text, line.size, &error) || (number == 1 && !text[0]))
+            refuse_line(log, number, text, &error);
+    }
     (void)fclose(stream);
-    free(line);
+    buffer_deinit(&line);
     return extent;
 }
 
