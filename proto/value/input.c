@@ -1,6 +1,6 @@
 #include "proto/value/input.h"
 
-const char *kind_phrase(uint8_t tag)
+const char *kind_phrase(unsigned tag)
 {
     static const char *const phrases[] = {
         [TP_KIND_NULL] = "null",

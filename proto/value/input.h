@@ -15,7 +15,7 @@ enum {
 COLD void explain_wrong_kind(const tp_value *value, const char *wanted);
 COLD void explain_too_large(void);
 COLD void explain_not_utf8(const char *what, const char *text, size_t size);
-const char *kind_phrase(uint8_t tag);
+const char *kind_phrase(unsigned tag);
 
 /* The start of a name, fit for a message: valid UTF-8 with no control character. */
 const char *printable_name(char out[PRINTABLE_NAME_SIZE], const void *name, size_t size);

@@ -14,6 +14,11 @@ tests_bench_bench_SOURCES = \
 	tests/bench/accounts.c tests/bench/accounts.h \
 	tests/bench/bench.c \
 	tests/bench/cases.c \
+	tests/bench/chore.c tests/bench/chore.h \
+	tests/bench/chore_lives.c \
+	tests/bench/chore_scopes.c \
+	tests/bench/chore_sync.c \
+	tests/bench/chore_work.c \
 	tests/bench/commands.c \
 	tests/bench/daemon.c tests/bench/daemon.h \
 	tests/bench/echo.c tests/bench/echo.h \
@@ -41,9 +46,11 @@ tests_bench_bench_SOURCES = \
 	tests/bench/request.c tests/bench/request.h \
 	tests/bench/respawn.c \
 	tests/bench/roundtrip.c \
+	tests/bench/shell.c \
 	tests/bench/socketpair.c \
 	tests/bench/startup.c \
 	tests/bench/stream.c tests/bench/stream.h \
+	tests/bench/sweeps.c \
 	tests/bench/throughput.c \
 	tests/bench/timing.c tests/bench/timing.h \
 	tests/bench/trial.h \
@@ -93,6 +100,7 @@ tests_bench_zeromq_la_LDFLAGS = $(bench_module_flags)
 tests/bench/pingpong: tests/bench/pingpong.go
 	$(AM_V_GEN)GOCACHE='$(abs_builddir)/tests/bench/.libs/go' go build -o $@ $(srcdir)/tests/bench/pingpong.go
 
-EXTRA_DIST += tests/bench/pingpong.go tests/bench/processpool.py tests/bench/shapes.proto
+EXTRA_DIST += tests/bench/pingpong.go tests/bench/processpool.py tests/bench/shapes.proto \
+	tests/bench/shell.sh
 CLEANFILES += tests/bench/bench$(EXEEXT) tests/bench/pingpong $(bench_modules) \
 	$(nodist_tests_bench_bench_SOURCES)

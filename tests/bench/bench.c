@@ -12,13 +12,14 @@
 
 #include "tests/bench/ours.h"
 #include "tests/bench/process.h"
+#include "tests/bench/timing.h"
 #include "tests/bench/trial.h"
 
 enum {
-    MAX_FIGURES = 4,
+    MAX_FIGURES = 5,
     MAX_ROUNDS = 99,
     MAX_SECONDS = 15, /* a trial must end within the deadline of our scope */
-    PATIENCE_SECONDS = 60,
+    PATIENCE_SECONDS = 180,
 };
 
 struct figure {
@@ -86,6 +87,8 @@ static void run_trial(const struct trial *trial, struct result *result)
         if (trial->tune)
             trial->tune();
         trial->measure(trial, options.seconds);
+        if (cores_in_use() >= 0)
+            report("cpu", cores_in_use(), "cores");
         end_helpers();
         _exit(0);
     }
@@ -145,26 +148,38 @@ static int run_case(const struct bench_case *bench_case)
     return failed ? -1 : n_trials;
 }
 
+static void list_cases(const char *heading, const struct bench_case *cases)
+{
+    (void)fputs(heading, stderr);
+    for (; cases->name; cases++)
+        (void)fprintf(stderr, " %s", cases->name);
+    (void)fputc('\n', stderr);
+}
+
 static _Noreturn void usage(void)
 {
     (void)fputs("usage: bench [-v] [-s SUBJECT] [-r ROUNDS] [-t SECONDS] [CASE...]\n"
                 "  -s  measure this subject alone\n"
                 "  -r  how many times to measure each subject\n"
                 "  -t  for how long each time\n"
-                "  -v  show the range of each figure\n"
-                "cases:",
+                "  -v  show the range of each figure\n",
                 stderr);
-    for (const struct bench_case *known = bench_cases; known->name; known++)
-        (void)fprintf(stderr, " %s", known->name);
-    (void)fputc('\n', stderr);
+    list_cases("cases:", bench_cases);
+    list_cases("sweeps:", sweep_cases);
     exit(2);
 }
 
-static const struct bench_case *find_case(const char *name)
+static bool has_case(const struct bench_case *cases, const char *name)
 {
-    for (const struct bench_case *known = bench_cases; known->name; known++)
-        if (strcmp(known->name, name) == 0)
-            return known;
+    while (cases->name && strcmp(cases->name, name) != 0)
+        cases++;
+    return cases->name != NULL;
+}
+
+static void check_name(const char *name)
+{
+    if (has_case(bench_cases, name) || has_case(sweep_cases, name) || strcmp(name, "sweeps") == 0)
+        return;
     warnx("there is no case '%s'", name);
     usage();
 }
@@ -194,33 +209,42 @@ static void parse_options(int argc, char **argv)
             usage();
     }
     for (int i = optind; i < argc; i++)
-        find_case(argv[i]);
+        check_name(argv[i]);
 }
 
-static bool is_named(const struct bench_case *bench_case, char **names)
+static bool is_named(const char *wanted, char **names)
 {
-    for (char **name = names; *name; name++)
-        if (find_case(*name) == bench_case)
-            return true;
-    return !*names;
+    while (*names && strcmp(*names, wanted) != 0)
+        names++;
+    return *names != NULL;
+}
+
+static bool has_failed;
+static bool has_run;
+
+static void run_cases(const struct bench_case *cases, char **names, bool runs_all)
+{
+    for (; cases->name; cases++) {
+        int n_trials = runs_all || is_named(cases->name, names) ? run_case(cases) : 0;
+        has_failed |= n_trials < 0;
+        has_run |= n_trials != 0;
+    }
 }
 
 int main(int argc, char **argv)
 {
-    bool failed = false;
-    bool ran = false;
-
     tp_worker_main(bench_targets);
+    /* The floor under starting a worker. */
+    if (argc == 2 && strcmp(argv[1], "--exit") == 0)
+        return 0;
     parse_options(argc, argv);
     /* The trials pin, watch and kill their workers, so each has a supervisor of its own. */
     unsetenv("TASKPOOL_SOCKET");
 
-    for (const struct bench_case *known = bench_cases; known->name; known++) {
-        int n_trials = is_named(known, argv + optind) ? run_case(known) : 0;
-        failed |= n_trials < 0;
-        ran |= n_trials != 0;
-    }
-    if (!ran)
+    char **names = argv + optind;
+    run_cases(bench_cases, names, !*names);
+    run_cases(sweep_cases, names, is_named("sweeps", names));
+    if (!has_run)
         errx(2, "these cases have no subject '%s'", options.subject);
-    return failed;
+    return has_failed;
 }

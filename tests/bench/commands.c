@@ -34,9 +34,9 @@ void measure_commands(const struct trial *trial, double seconds)
     /* GNU parallel keeps a cache, which does not belong in the user's home. */
     setenv("PARALLEL_HOME", BENCH_BUILDDIR "/tests/bench/.libs", 1);
 
-    uint64_t start = now_ns();
+    begin_timing();
     if (!wait_for_success(spawn_helper(trial->command, input, STDERR_FILENO), trial->command[0]))
         exit(1);
-    record_time(now_ns() - start);
+    record_time(end_timing());
     report(NULL, steps_per_second() * count, "commands/s");
 }

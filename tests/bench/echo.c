@@ -18,7 +18,7 @@ void check_reply(const void *reply, size_t size)
     if (size != message_size)
         errx(1, "a reply has %zu bytes instead of %zu", size, message_size);
 
-    unsigned message = *(const unsigned char *)reply % N_MESSAGES;
+    unsigned message = size > 0 ? *(const unsigned char *)reply % N_MESSAGES : !n_unanswered[0];
     if (memcmp(reply, messages[message], size) != 0)
         errx(1, "a reply differs from its request");
     if (n_unanswered[message]-- == 0)
@@ -27,7 +27,7 @@ void check_reply(const void *reply, size_t size)
 
 unsigned char *new_message(unsigned number, size_t size)
 {
-    unsigned char *bytes = aligned_alloc(64, size);
+    unsigned char *bytes = aligned_alloc(64, size + 64 - size % 64);
 
     if (!bytes)
         err(1, "aligned_alloc");

@@ -11,7 +11,7 @@
 #include "tests/bench/timing.h"
 
 enum {
-    BUFFER_SIZE = 1 << 16
+    BUFFER_SIZE = 17 << 20 /* for a largest value */
 };
 
 static int connection = -1;

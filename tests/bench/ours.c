@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 
+#include "tests/bench/chore.h"
 #include "tests/bench/daemon.h"
 #include "tests/bench/echo.h"
 #include "tests/bench/timing.h"
@@ -44,6 +45,7 @@ const tp_target bench_targets[] = {
     {.name = "echo", .run = run_echo},
     {.name = "reply", .run = run_reply},
     {.name = "nap", .run = run_nap},
+    {.name = "work", .run = run_work},
     {.name = "hang", .run = run_hang},
     {.name = "write_bytes", .run = run_write_bytes},
     {.name = "write_by_name", .run = run_write_by_name},
@@ -61,7 +63,8 @@ static void open_pool(const struct trial *trial)
     tp_runtime_options options = {.size = sizeof options, .flags = TP_RUNTIME_PRIVATE};
     tp_pool_options pool_options = {.size = sizeof pool_options,
                                     .tasks_per_worker = trial->tasks_per_worker};
-    unsigned admission = trial->window > MIN_ADMISSION ? trial->window : MIN_ADMISSION;
+    unsigned admission =
+        trial->window > MIN_ADMISSION || trial->is_tight ? trial->window : MIN_ADMISSION;
 
     if (trial->clients > 0) {
         named_open(trial);

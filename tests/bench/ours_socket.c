@@ -21,7 +21,7 @@
 
 enum {
     DEADLINE_MS = 60000,
-    LARGEST_SUBMIT = 256,
+    SUBMIT_OVERHEAD = 128,
 };
 
 static uint64_t next_id;
@@ -70,8 +70,6 @@ static void start(const struct trial *trial)
     Control__Call__OpenPool pool;
     Control__Call__OpenScope opening = CONTROL__CALL__OPEN_SCOPE__INIT;
 
-    if (message_size > LARGEST_SUBMIT / 2)
-        errx(1, "this subject takes only small messages");
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     (void)snprintf(address.sun_path, sizeof address.sun_path, "%s", daemon_start("[daemon]"));
     line_connect(&address, sizeof address);
@@ -86,22 +84,30 @@ static void start(const struct trial *trial)
     scope = make_call(CALL(OPEN_SCOPE, open_scope, &opening));
 }
 
+static uint8_t *room_for_submit(uint8_t **room)
+{
+    if (!*room && !(*room = malloc(message_size + SUBMIT_OVERHEAD)))
+        err(1, "malloc");
+    return *room;
+}
+
 /* With an id of 0, which takes no bytes, so that another can go before it. */
-static size_t pack_submit(unsigned message, uint8_t packed[LARGEST_SUBMIT])
+static size_t pack_submit(unsigned message, uint8_t **packed)
 {
     Control__Value value = CONTROL__VALUE__INIT;
     Control__Call__Submit submit = CONTROL__CALL__SUBMIT__INIT;
     Control__Call call = CONTROL__CALL__INIT;
-    uint8_t request[LARGEST_SUBMIT];
+    static uint8_t *request;
 
     value.kind_case = CONTROL__VALUE__KIND_BINARY;
     value.binary = (ProtobufCBinaryData){message_size, messages[message]};
     submit.scope = scope;
     submit.target = control_text("echo");
-    submit.request = (ProtobufCBinaryData){control__value__pack(&value, request), request};
+    submit.request.data = room_for_submit(&request);
+    submit.request.len = control__value__pack(&value, request);
     call.body_case = CONTROL__CALL__BODY_SUBMIT;
     call.submit = &submit;
-    return control__call__pack(&call, packed);
+    return control__call__pack(&call, room_for_submit(packed));
 }
 
 static void send_submit(const uint8_t *packed, size_t size)
@@ -116,9 +122,10 @@ static void send_submit(const uint8_t *packed, size_t size)
 
 static void submit_generated(unsigned message)
 {
-    uint8_t packed[LARGEST_SUBMIT];
+    static uint8_t *packed;
+    size_t size = pack_submit(message, &packed);
 
-    send_submit(packed, pack_submit(message, packed));
+    send_submit(packed, size);
 }
 
 static void receive_generated(void)
@@ -136,11 +143,11 @@ static void receive_generated(void)
 
 static void submit(unsigned message)
 {
-    static uint8_t packed[N_MESSAGES][LARGEST_SUBMIT];
+    static uint8_t *packed[N_MESSAGES];
     static size_t sizes[N_MESSAGES];
 
     if (sizes[message] == 0)
-        sizes[message] = pack_submit(message, packed[message]);
+        sizes[message] = pack_submit(message, &packed[message]);
     send_submit(packed[message], sizes[message]);
 }
 

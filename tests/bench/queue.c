@@ -50,11 +50,11 @@ void measure_queue(const struct trial *trial, double seconds)
         sleep_ms(1);
     sleep_ms((long)(seconds * 1000 / 3));
 
-    uint64_t start = now_ns();
+    begin_timing();
     uint64_t count = subject->n_received();
     sleep_ms((long)(seconds * 1000));
     count = subject->n_received() - count;
-    report(NULL, 1e9 * (double)count / (double)(now_ns() - start), "values/s");
+    report(NULL, 1e9 * (double)count / (double)end_timing(), "values/s");
     if (subject->stop)
         subject->stop();
 }

@@ -1,8 +1,11 @@
 #include "tests/bench/timing.h"
 
 #include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     PRECISION_BITS = 11
@@ -12,6 +15,10 @@ enum {
 static uint32_t histogram[64 - PRECISION_BITS + 1][1 << PRECISION_BITS];
 static uint64_t n_times;
 static uint64_t total_ns;
+
+static uint64_t began_at;
+static double idle_before;
+static double n_cores = -1;
 
 uint64_t now_ns(void)
 {
@@ -24,6 +31,44 @@ uint64_t now_ns(void)
 void sleep_ms(long milliseconds)
 {
     nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000}, NULL);
+}
+
+/* The kernel counts idle time exactly, and busy time by sampling. It shows hundredths of a second.
+ */
+static double idle_seconds(void)
+{
+    FILE *file = fopen("/proc/stat", "re");
+    char line[256];
+    char *at = line + strlen("cpu");
+    double ticks[5];
+
+    if (!file || !fgets(line, sizeof line, file))
+        err(1, "/proc/stat");
+    (void)fclose(file);
+    for (size_t i = 0; i < sizeof ticks / sizeof *ticks; i++)
+        ticks[i] = strtod(at, &at);
+    /* Idle, and idle while waiting for a disk. */
+    return (ticks[3] + ticks[4]) / (double)sysconf(_SC_CLK_TCK);
+}
+
+void begin_timing(void)
+{
+    idle_before = idle_seconds();
+    began_at = now_ns();
+}
+
+uint64_t end_timing(void)
+{
+    uint64_t elapsed = now_ns() - began_at;
+
+    n_cores = (double)sysconf(_SC_NPROCESSORS_ONLN) -
+              (idle_seconds() - idle_before) * 1e9 / (double)elapsed;
+    return elapsed;
+}
+
+double cores_in_use(void)
+{
+    return n_cores;
 }
 
 void record_time(uint64_t ns)
@@ -72,7 +117,9 @@ void time_steps(void (*prepare)(void), void (*step)(void), double seconds)
     repeat(prepare, step, seconds / 5);
     memset(histogram, 0, sizeof histogram);
     n_times = total_ns = 0;
+    begin_timing();
     repeat(prepare, step, seconds);
+    (void)end_timing();
 }
 
 double steps_per_second(void)

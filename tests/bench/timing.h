@@ -14,3 +14,10 @@ void time_steps(void (*prepare)(void), void (*step)(void), double seconds);
 
 double time_percentile(unsigned percent);
 double steps_per_second(void);
+
+/* Around what is timed in any other way. The second gives the nanoseconds between them. */
+void begin_timing(void);
+uint64_t end_timing(void);
+
+/* The CPU time of the whole machine in what was last timed, over its wall time; or -1. */
+double cores_in_use(void);

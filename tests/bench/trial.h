@@ -19,8 +19,9 @@ struct trial {
     const struct echo *echo;     /* NULL: the one in the subject's module */
     const struct stream *stream; /* likewise */
     const struct queue *queue;   /* likewise */
-    void (*step)(size_t size);   /* for a subject that needs no other process */
-    void (*tune)(void);          /* optional, and called first */
+    const struct chore *chore;
+    void (*step)(size_t size); /* for a subject that needs no other process */
+    void (*tune)(void);        /* optional, and called first */
     size_t size;
     unsigned window;
     unsigned workers;
@@ -30,6 +31,7 @@ struct trial {
     unsigned tasks_per_worker;
     unsigned capacity; /* of a queue, in values */
     unsigned members;  /* of the hub that receives, or 0 for none */
+    bool is_tight;     /* the admission is the window, however small */
     bool has_no_deadline;
     bool naps;           /* a worker sleeps for NAP_MS before it answers */
     bool builds_values;  /* a sender makes each value anew */
@@ -42,7 +44,9 @@ struct bench_case {
     struct trial trials[MAX_TRIALS + 1];
 };
 
+/* The second are run only when they are named, one by one or as "sweeps". */
 extern const struct bench_case bench_cases[];
+extern const struct bench_case sweep_cases[];
 
 /* Adds a figure to the trial's result. Both texts must be static; the name may be NULL. */
 void report(const char *name, double value, const char *unit);
@@ -72,3 +76,5 @@ void measure_clients(const struct trial *trial, double seconds);
 void measure_parked(const struct trial *trial, double seconds);
 void measure_cancel_scope(const struct trial *trial, double seconds);
 void measure_cancel_each(const struct trial *trial, double seconds);
+void measure_chore(const struct trial *trial, double seconds);
+void measure_shell(const struct trial *trial, double seconds);
