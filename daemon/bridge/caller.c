@@ -170,7 +170,7 @@ static void end_for_want_of_hosts(struct errand *errand)
                    "no host on the subject '%s' would take the task in %u ms, so it never "
                    "started%s%s",
                    bulletin->settings.subject, bulletin->settings.lease_ms,
-                   bulletin->notice[0] ? "; " : "", bulletin->notice);
+                   bulletin->notice[0] ? "; the link's last trouble: " : "", bulletin->notice);
     errand_end_with(errand, &(struct ending){.cause = CAUSE_NO_HOSTS, .explanation = text});
 }
 
@@ -259,7 +259,27 @@ static int64_t review_hope(int64_t now)
     return now;
 }
 
-static int64_t speak_to_hosts(int64_t now)
+/* Such a host's queued tasks want room elsewhere. */
+static bool is_any_backed_up(void)
+{
+    for_each_deal(deal) if (deal->is_backed_up) return true;
+    return false;
+}
+
+static int64_t speak_to(struct deal *deal, bool needs_room, int64_t now)
+{
+    bool recalls = deal->is_backed_up && caller.current && caller.current != deal;
+    bool wants_room = needs_room && !session_is_congested(&deal->session);
+
+    deal->session.owes_word |= recalls || (wants_room && !deal->has_asked);
+    deal->has_asked |= wants_room;
+    deal->is_backed_up &= !recalls;
+    return session_speak(&deal->session,
+                         HEADER(STREAM, .wants_room = wants_room, .recalls = recalls),
+                         caller.bulletin->n_sessions, now);
+}
+
+static int64_t speak_to_hosts(bool needs_room, int64_t now)
 {
     struct bulletin *bulletin = caller.bulletin;
     int64_t alarm = NEVER;
@@ -267,12 +287,7 @@ static int64_t speak_to_hosts(int64_t now)
 
     for_each_deal(deal)
     {
-        bool wants_room = caller.is_starved && !session_is_congested(&deal->session);
-        deal->session.owes_word |= wants_room && !deal->has_asked;
-        deal->has_asked |= wants_room;
-        alarm = clock_earlier(alarm, session_speak(&deal->session,
-                                                   HEADER(STREAM, .wants_room = wants_room),
-                                                   bulletin->n_sessions, now));
+        alarm = clock_earlier(alarm, speak_to(deal, needs_room, now));
         n_running += deal->host->ours;
     }
     bulletin->n_running = n_running;
@@ -310,8 +325,9 @@ int64_t caller_attend(bool has_queue)
     caller.is_starved = is_starved(has_queue);
     if (caller.is_starved && !was_starved)
         caller.hoped_at = now;
-    alarm = clock_earlier(alarm, speak_to_hosts(now));
-    if (caller.is_starved || now < caller.despairs_until)
+    bool needs_room = caller.is_starved || (!caller.current && is_any_backed_up());
+    alarm = clock_earlier(alarm, speak_to_hosts(needs_room, now));
+    if (needs_room || now < caller.despairs_until)
         alarm = clock_earlier(alarm, seek_hosts(now));
     return caller.is_starved ? clock_earlier(alarm, review_hope(now)) : alarm;
 }

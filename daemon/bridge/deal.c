@@ -90,6 +90,7 @@ static tp_status obey(struct session *session, const struct record *record)
 tp_status deal_hear(struct deal *deal, const struct message *message)
 {
     deal->limit = message->header->is_closed ? 0 : message->header->limit;
+    deal->is_backed_up = message->header->is_backed_up;
     deal->has_asked &= deal->limit <= deal->n_tasks;
     return session_hear(&deal->session, message, obey);
 }

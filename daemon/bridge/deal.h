@@ -12,6 +12,7 @@ struct deal {
     uint64_t n_tasks;      /* ever placed */
     uint64_t limit;        /* on those */
     bool has_asked;        /* for room, and has been given none since */
+    bool is_backed_up;
     int64_t used_at;
 };
 

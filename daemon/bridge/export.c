@@ -38,7 +38,7 @@ void export_init(struct bulletin *bulletin, tp_pool *pool)
     host.bulletin = bulletin;
     host.leaves_by = NEVER;
     list_init(&host.customers);
-    list_init(&host.room.waiting);
+    room_init(&host.room);
     jobs_init(&host.jobs, pool);
 }
 
@@ -116,11 +116,12 @@ static tp_status take_task(struct customer *customer, const struct record *task)
 {
     if (customer->n_tasks >= customer->highest_limit)
         return error_literal(TP_INVALID_CONFIGURATION, "it sent a task without credit");
-    bool is_admitted = room_admit(&host.room, customer);
+    bool is_admitted = room_admit(&host.room, customer, host.now);
     struct job *job = is_admitted ? jobs_submit(&host.jobs, task, host.now) : NULL;
 
     if (!job) {
-        host.room.is_cramped |= is_admitted;
+        if (is_admitted)
+            room_note_refusal(&host.room, host.now);
         return record_append(customer->session.outgoing,
                              &(struct record){.kind = RECORD_DECLINED, .id = task->id});
     }
@@ -160,9 +161,13 @@ static void hear_stream(struct customer *customer, const struct message *message
     if (status == TP_OK && customer->n_tasks >= customer->highest_limit &&
         evbuffer_get_length(customer->session.incoming) > LARGEST_UNASKED)
         status = error_literal(TP_INVALID_CONFIGURATION, "it sent a task without credit");
-    if (status != TP_OK)
+    if (status != TP_OK) {
         lose_customer(customer);
-    else if (message->header->wants_room)
+        return;
+    }
+    if (message->header->recalls)
+        room_hand_back(&host.room, customer, host.now);
+    if (message->header->wants_room)
         room_note_want(&host.room, customer);
 }
 
@@ -194,7 +199,6 @@ static void answer_ended_jobs(void)
         tp_status status = customer ? job_write_answer(job, customer->session.outgoing) : TP_OK;
 
         host.room.n_ended += tp_completion_state(tp_task_completion(job->task)) != TP_LOST;
-        host.room.is_cramped = false;
         if (customer) {
             list_unlink(&job->owners_link);
             customer->was_served = true;
@@ -240,7 +244,9 @@ static int64_t speak_to(struct customer *customer)
     }
     session->owes_word |= host.pool.is_closed != host.was_closed;
     int64_t alarm = session_speak(
-        session, with_load(HEADER(STREAM, .limit = customer->limit), session->may_send_until == 0),
+        session,
+        with_load(HEADER(STREAM, .limit = customer->limit, .is_backed_up = customer->is_backed_up),
+                  session->may_send_until == 0),
         host.bulletin->n_sessions, host.now);
     if (is_leaving() && list_is_empty(&customer->jobs) &&
         evbuffer_get_length(session->outgoing) == 0)
@@ -270,6 +276,8 @@ int64_t export_attend(void)
     int64_t alarm = uplink_attend();
 
     answer_ended_jobs();
+    alarm =
+        clock_earlier(alarm, room_look_at_queue(&host.room, &host.jobs, &host.customers, host.now));
     alarm = clock_earlier(alarm, room_measure(&host.room, &host.jobs, host.pool,
                                               host.bulletin->settings.tasks_per_worker, host.now));
     room_share(&host.room, &host.customers, host.jobs.n_running, host.now);

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "client/task/await.h"
+#include "client/task/requests.h"
 #include "client/task/wake.h"
 #include "proto/base/cleanup.h"
 
@@ -19,7 +20,6 @@ struct batch {
 void jobs_init(struct jobs *jobs, tp_pool *pool)
 {
     *jobs = (struct jobs){.pool = pool};
-    list_init(&jobs->running);
     list_init(&jobs->spare);
 }
 
@@ -92,7 +92,8 @@ struct job *jobs_submit(struct jobs *jobs, const struct record *task, int64_t no
     job->id = task->id;
     job->batch = jobs->batch;
     job->batch->n_users++;
-    list_move(&jobs->running, &job->link);
+    job->submitted_at = now;
+    list_unlink(&job->link);
     jobs->n_running++;
     return job;
 }
@@ -110,17 +111,28 @@ void jobs_stop(struct job *job, unsigned stop, const tp_value *reason)
     pool_unlock(pool);
 }
 
-void jobs_hand_back(struct jobs *jobs, uint32_t count)
+const struct job *jobs_first_queued(struct jobs *jobs)
 {
-    struct list *link = jobs->running.previous;
-
     pool_lock(jobs->pool);
-    for (uint32_t n_left = jobs->n_running; n_left > count; n_left--, link = link->previous) {
-        tp_task *task = container_of(link, struct job, link)->task;
-        if (!task_has_ended(task))
-            (void)stop_withdraw(jobs->pool, task, &(struct ending){.cause = CAUSE_NO_WORKERS});
-    }
+    requests_find_first_queued(jobs->pool);
+    const tp_task *task = requests_find(jobs->pool, jobs->pool->first_queued);
     pool_unlock(jobs->pool);
+    return tp_task_user_data(task);
+}
+
+bool job_comes_before(const struct job *job, const struct job *other)
+{
+    return job->task->ticket < other->task->ticket;
+}
+
+void jobs_withdraw(struct job *job)
+{
+    tp_pool *pool = job->batch->scope->pool;
+
+    pool_lock(pool);
+    if (!task_has_ended(job->task))
+        (void)stop_withdraw(pool, job->task, &(struct ending){.cause = CAUSE_NO_WORKERS});
+    pool_unlock(pool);
 }
 
 struct job *jobs_next_ended(struct jobs *jobs)
@@ -186,6 +198,15 @@ tp_status job_write_answer(const struct job *job, struct evbuffer *stream)
                                        tp_completion_details(completion));
     if (is_declined(completion, &ending))
         return record_append(stream, &(struct record){.kind = RECORD_DECLINED, .id = job->id});
+    /* The caller's own supervisor is well. */
+    if (ending.cause == CAUSE_SUPERVISOR_LOST)
+        return write_bare_failure(
+            job->id,
+            (struct ending){
+                .cause = CAUSE_HOST_LOST,
+                .started = true,
+                .explanation = "the daemon of the task's host was lost after the task had started"},
+            stream);
     return is_portable && value_is_portable(tp_completion_details(completion))
                ? write_failure(job->id, completion, stream)
                : write_bare_failure(job->id, ending, stream);
@@ -195,7 +216,6 @@ void jobs_release(struct jobs *jobs, struct job *job)
 {
     (void)tp_task_release(job->task);
     put_batch(job->batch);
-    list_unlink(&job->link);
     list_insert_after(&jobs->spare, &job->link);
     jobs->n_running--;
 }

@@ -7,17 +7,17 @@
 #include "proto/base/list.h"
 
 struct job {
-    struct list link;        /* in jobs.running, the oldest first; or in jobs.spare */
+    struct list link;        /* in jobs.spare, while it is */
     struct list owners_link; /* its owner's to use */
     void *owner;             /* NULL once that has gone */
     uint32_t id;
+    int64_t submitted_at;
     tp_task *task;
     struct batch *batch;
 };
 
 struct jobs {
     tp_pool *pool;
-    struct list running;
     struct list spare;
     uint32_t n_running;
     struct batch *batch; /* the newest */
@@ -38,8 +38,12 @@ struct pool_state jobs_pool_state(struct jobs *jobs);
 struct job *jobs_submit(struct jobs *jobs, const struct record *task, int64_t now);
 void jobs_stop(struct job *job, unsigned stop, const tp_value *reason);
 
-/* Withdraws the newest, as far as they are still queued, until `count` are left. */
-void jobs_hand_back(struct jobs *jobs, uint32_t count);
+/* The oldest that no worker has taken, or NULL. Those that came after it are queued too. */
+const struct job *jobs_first_queued(struct jobs *jobs);
+bool job_comes_before(const struct job *job, const struct job *other);
+
+/* If it is still queued, it ends as one that never started. */
+void jobs_withdraw(struct job *job);
 
 /* One that has ended, or NULL. */
 struct job *jobs_next_ended(struct jobs *jobs);

@@ -2,13 +2,32 @@
 
 #include <sys/param.h>
 
+#include "proto/base/clock.h"
 #include "proto/value/format.h"
+
+#define COMPLAINT_INTERVAL SECOND
 
 enum {
     PREFIX_SIZE = sizeof(uint32_t),
     LARGEST_HEADER = 1024,
     LARGEST_MESSAGE = 128 << 10, /* so that one can be written in time on a slow link */
 };
+
+static void complain(const Bridge__Header *header, int64_t now)
+{
+    static int64_t quiet_until;
+
+    if (now < quiet_until)
+        return;
+    quiet_until = now + COMPLAINT_INTERVAL;
+    if (header && header->protocol != 0 && header->protocol != BRIDGE_PROTOCOL)
+        uplink_notice(
+            "another bridge on the subject speaks protocol %u and this one %d: upgrade the "
+            "older",
+            header->protocol, BRIDGE_PROTOCOL);
+    else
+        uplink_notice("ignoring messages on the subject that are not taskpool's");
+}
 
 bool message_read(struct message *message, const uint8_t *bytes, size_t size, int64_t arrived_at)
 {
@@ -18,15 +37,8 @@ bool message_read(struct message *message, const uint8_t *bytes, size_t size, in
                                  : NULL;
 
     *message = (struct message){.header = header, .arrived_at = arrived_at};
-    if (header && header->protocol != 0 && header->protocol != BRIDGE_PROTOCOL) {
-        uplink_notice(
-            "another bridge on the subject speaks protocol %u and this one %d: upgrade the "
-            "older",
-            header->protocol, BRIDGE_PROTOCOL);
-        return false;
-    }
-    if (!header || header->protocol == 0 || header->sender < FIRST_BRIDGE_ID) {
-        uplink_notice("ignoring messages on the subject that are not taskpool's");
+    if (!header || header->protocol != BRIDGE_PROTOCOL || header->sender < FIRST_BRIDGE_ID) {
+        complain(header, arrived_at);
         return false;
     }
     message->bytes = bytes + PREFIX_SIZE + header_size;

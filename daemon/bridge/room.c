@@ -3,39 +3,87 @@
 #include <sys/param.h>
 
 #define PERIOD (20 * MILLISECOND)
-#define BACKLOG_TIME (5 * MILLISECOND)
-#define LONGEST_BACKLOG_TIME (100 * MILLISECOND)
+#define PATIENCE (100 * MILLISECOND) /* with a job that stays queued, or with an old pace */
 #define TIME_TO_USE_CREDIT (10 * MILLISECOND) /* before it may go to another */
 
 enum {
-    FEWEST_FOR_A_BACKLOG = 16 /* in a period */
+    FEWEST_FOR_A_PACE = 16,
+    FASTEST_GROWTH = 8,
 };
 
-static uint64_t done_in(const struct room *room, int64_t time)
+void room_init(struct room *room)
 {
-    if (room->n_ended_before < FEWEST_FOR_A_BACKLOG)
-        return 0;
-    return room->n_ended_before * (uint64_t)time / PERIOD;
+    *room = (struct room){.queue_look_at = NEVER};
+    list_init(&room->waiting);
+}
+
+/* Only time with work in hand counts, or a slow link would pass for a slow pool. */
+static void measure_pace(struct room *room, bool is_busy, int64_t now)
+{
+    bool has_pace = room->n_ended >= FEWEST_FOR_A_PACE && now - room->period_began >= PERIOD;
+    bool has_paused = now - room->measured_at > PATIENCE;
+
+    if (room->was_busy)
+        room->busy_time += now - room->measured_at;
+    if (room->was_busy || is_busy || has_paused)
+        room->measured_at = now;
+    room->was_busy = is_busy;
+    if (!has_pace && !has_paused && room->busy_time < 2 * PATIENCE)
+        return;
+    room->backlog =
+        has_pace && !has_paused
+            ? room->n_ended * PERIOD / (uint64_t)MAX(room->busy_time, PERIOD / FASTEST_GROWTH)
+            : 0;
+    room->n_ended = 0;
+    room->busy_time = 0;
+    room->period_began = now;
 }
 
 int64_t room_measure(struct room *room, struct jobs *jobs, struct pool_state pool,
                      uint32_t tasks_per_worker, int64_t now)
 {
+    measure_pace(room, jobs->n_running > 0, now);
     room->places = pool.n_workers * tasks_per_worker;
-    if (now - room->period_began >= PERIOD) {
-        room->n_ended_before = room->n_ended * PERIOD / (uint64_t)(now - room->period_began);
-        room->n_ended = 0;
-        room->period_began = now;
-        room->is_cramped &= jobs->n_running > 0;
-        jobs_hand_back(
-            jobs, (uint32_t)MIN(room->places + done_in(room, LONGEST_BACKLOG_TIME), UINT32_MAX));
-    }
-    room->size = (uint32_t)MIN(room->places + done_in(room, BACKLOG_TIME), pool.admission);
-    if (pool.is_closed || room->is_cramped)
+    room->size = (uint32_t)MIN(room->places + room->backlog, pool.admission);
+    if (pool.is_closed || room->is_backed_up || now < room->shut_until)
         room->size = 0;
-    return jobs->n_running > room->places || !list_is_empty(&room->waiting)
-               ? room->period_began + PERIOD
-               : NEVER;
+    return list_is_empty(&room->waiting) ? NEVER : now + PERIOD;
+}
+
+static bool has_queued_job(const struct customer *customer, const struct job *first_queued)
+{
+    list_for_each (struct job, job, &customer->jobs, owners_link)
+        if (!job_comes_before(job, first_queued))
+            return true;
+    return false;
+}
+
+int64_t room_look_at_queue(struct room *room, struct jobs *jobs, struct list *customers,
+                           int64_t now)
+{
+    if (now < room->queue_look_at && !room->is_backed_up)
+        return room->queue_look_at;
+
+    const struct job *first = jobs_first_queued(jobs);
+    room->is_backed_up = first && now - first->submitted_at >= PATIENCE;
+    list_for_each (struct customer, customer, customers, session.link) {
+        bool is_backed_up = room->is_backed_up && has_queued_job(customer, first);
+        customer->session.owes_word |= is_backed_up != customer->is_backed_up;
+        customer->is_backed_up = is_backed_up;
+    }
+    return room->queue_look_at = first ? MAX(first->submitted_at + PATIENCE, now + PERIOD) : NEVER;
+}
+
+void room_hand_back(struct room *room, struct customer *customer, int64_t now)
+{
+    list_for_each (struct job, job, &customer->jobs, owners_link)
+        jobs_withdraw(job);
+    room->shut_until = now + PATIENCE;
+}
+
+void room_note_refusal(struct room *room, int64_t now)
+{
+    room->shut_until = now + PATIENCE;
 }
 
 /* One that has credit has not heard of it yet, or thinks it stale. */
@@ -48,7 +96,7 @@ void room_note_want(struct room *room, struct customer *customer)
 }
 
 /* Its credit may have been taken back while the task was on its way. */
-bool room_admit(struct room *room, struct customer *customer)
+bool room_admit(struct room *room, struct customer *customer, int64_t now)
 {
     bool has_credit = customer_credit(customer) > 0;
 
@@ -56,6 +104,7 @@ bool room_admit(struct room *room, struct customer *customer)
     if (room->size == 0 || (!has_credit && room->unpromised <= 0))
         return false;
     room->unpromised -= !has_credit;
+    room->queue_look_at = clock_earlier(room->queue_look_at, now + PATIENCE);
     return true;
 }
 

@@ -130,7 +130,7 @@ static void add(struct bytes *input)
     struct trial *trial = &trials[n_trials];
 
     *trial = (struct trial){.trace = {(char)('a' + n_trials)}};
-    tp_builder *builder = new_builder();
+    AUTO(tp_builder_free) tp_builder *builder = new_builder();
     tp_builder_begin_array(builder);
     tp_builder_integer(builder, (int64_t)n_trials);
     tp_builder_binary(builder, zeros, size);
