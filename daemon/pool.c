@@ -66,12 +66,14 @@ static bool free_vacant_seats(struct pool *pool)
 static void end(struct pool *pool)
 {
     struct host *host = pool->host;
-    const char *why = pool->failure ? pool->failure : "the supervisor is shutting down";
+    bool has_failed = pool->failure || (!pool->named && pool->refusal != TP_OK);
+    const char *why = has_failed ? pool->failure ?: "the supervisor is out of memory"
+                                 : "the supervisor is shutting down";
 
     list_for_each (struct client, client, &pool->leaving, link)
         client_dismiss(client, TP_SHUTTING_DOWN, why);
     list_for_each (struct client, client, &pool->clients, link)
-        client_dismiss(client, pool->failure ? pool->refusal : TP_SHUTTING_DOWN, why);
+        client_dismiss(client, has_failed ? pool->refusal : TP_SHUTTING_DOWN, why);
     pool_free(pool);
     host->on_pool_gone(host->subject);
 }
