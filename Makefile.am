@@ -51,6 +51,7 @@ include daemon/gateway/Makefile.am
 include daemon/worker/Makefile.am
 include contrib/Makefile.am
 include contrib/completion/Makefile.am
+include contrib/crexx/Makefile.am
 include contrib/debian/Makefile.am
 include contrib/systemd/Makefile.am
 include man/Makefile.am

@@ -51,6 +51,22 @@ AS_IF([test "$with_nats" != no],
 AC_DEFINE_UNQUOTED([HAVE_NATS], [$have_nats], [1 if there is a bridge to other hosts, else 0.])
 AM_CONDITIONAL([HAVE_NATS], [test "$have_nats" = 1])
 
+AC_ARG_WITH([crexx], [AS_HELP_STRING([--with-crexx=DIR],
+            [build the cREXX backend, for the cREXX that CMake has built in DIR])],
+            [], [with_crexx=no])
+AS_IF([test "$with_crexx" != no], [
+    crexx_source=$(sed -n 's/^CREXX_SOURCE_DIR:STATIC=//p' "$with_crexx/CMakeCache.txt" 2>/dev/null)
+    AS_IF([test ! -f "$crexx_source/rxpa/crexxpa.h"],
+          [AC_MSG_ERROR([--with-crexx=$with_crexx is not a build directory of cREXX with its source])])
+    for file in rxc rxas rxvm library.rxbin rxcexits.rxbin; do
+        AS_IF([test ! -f "$with_crexx/bin/$file"], [AC_MSG_ERROR([$with_crexx/bin has no $file])])
+    done
+    crexx_build=$(cd "$with_crexx" && pwd)
+    AC_SUBST([CREXX_BIN], ["$crexx_build/bin"])
+    AC_SUBST([CREXX_CPPFLAGS],
+             ["-isystem$crexx_source/rxpa -isystem$crexx_source/inc -isystem$crexx_build/generated"])])
+AM_CONDITIONAL([HAVE_CREXX], [test "$with_crexx" != no])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

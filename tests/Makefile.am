@@ -17,6 +17,7 @@ include tests/fault/steps/Makefile.am
 include tests/fault/exhaust.am
 include tests/system/pull.am
 include tests/remote/Makefile.am
+include tests/crexx/Makefile.am
 include tests/bench/Makefile.am
 include tests/fuzz/Makefile.am
 include tests/sanitizer/Makefile.am

@@ -7,7 +7,8 @@ bench_modules = \
 	tests/bench/zeromq.la
 .PHONY: bench
 bench: all
-	@$(MAKE) $(AM_MAKEFLAGS) tests/bench/bench$(EXEEXT) $(bench_modules) tests/bench/pingpong
+	@$(MAKE) $(AM_MAKEFLAGS) tests/bench/bench$(EXEEXT) $(bench_modules) tests/bench/pingpong \
+		$(if $(CREXX_BIN),tests/bench/crexx.rxbin)
 
 EXTRA_PROGRAMS += tests/bench/bench
 tests_bench_bench_SOURCES = \
@@ -20,6 +21,7 @@ tests_bench_bench_SOURCES = \
 	tests/bench/chore_sync.c \
 	tests/bench/chore_work.c \
 	tests/bench/commands.c \
+	tests/bench/crexx.c \
 	tests/bench/daemon.c tests/bench/daemon.h \
 	tests/bench/echo.c tests/bench/echo.h \
 	tests/bench/floor.c \
@@ -58,7 +60,8 @@ tests_bench_bench_SOURCES = \
 nodist_tests_bench_bench_SOURCES = tests/bench/shapes.pb-c.c tests/bench/shapes.pb-c.h \
 	proto/control.pb-c.c
 tests_bench_bench_CPPFLAGS = $(AM_CPPFLAGS) \
-	-DBENCH_BUILDDIR='"$(abs_builddir)"' -DBENCH_SRCDIR='"$(abs_srcdir)"'
+	-DBENCH_BUILDDIR='"$(abs_builddir)"' -DBENCH_SRCDIR='"$(abs_srcdir)"' \
+	$(if $(CREXX_BIN),-DHAVE_CREXX)
 tests_bench_bench_LDADD = libtaskpool.la libcalls.la $(PROTOBUF_C_LIBS)
 tests_bench_bench_LDFLAGS = -no-install -export-dynamic
 
@@ -102,5 +105,6 @@ tests/bench/pingpong: tests/bench/pingpong.go
 
 EXTRA_DIST += tests/bench/pingpong.go tests/bench/processpool.py tests/bench/shapes.proto \
 	tests/bench/shell.sh
+EXTRA_DIST += tests/bench/crexx.crexx
 CLEANFILES += tests/bench/bench$(EXEEXT) tests/bench/pingpong $(bench_modules) \
 	$(nodist_tests_bench_bench_SOURCES)

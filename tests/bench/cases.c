@@ -237,6 +237,20 @@ const struct bench_case bench_cases[] = {
          {FIBERS("taskpool"), .variant = "fibers", .members = TP_MAX_HUB_MEMBERS},
          {FIBERS("lone-channel"), .variant = "fibers"},
      }},
+    {"crexx",
+     {
+#ifdef HAVE_CREXX
+         {"taskpool", NULL, measure_rexx_roundtrip, .size = 64},
+         {SOCKETPAIR(measure_roundtrip, 64)},
+         {"taskpool", "local", measure_rexx_roundtrip, .size = 64, .pool = tp_pool_local},
+         {"taskpool", "1MiB", measure_rexx_bytes, .size = MIB},
+         {SOCKETPAIR(measure_bytes, MIB), .variant = "1MiB"},
+         {"taskpool", "stream-64KiB", measure_rexx_stream, .size = 64 * KIB},
+         {STREAM("socketpair", &socketpair_stream, 64 * KIB, "stream-64KiB")},
+#else
+         {"taskpool", NULL, skip_rexx, .max_rounds = 1},
+#endif
+     }},
     {"socket",
      {
          {OURS(measure_roundtrip, taskpool_socket_echo, 64), .variant = "roundtrip"},
