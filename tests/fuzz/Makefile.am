@@ -22,8 +22,8 @@ tests_fuzz_gateway_LDFLAGS = $(AM_LDFLAGS) \
 EXTRA_tests_fuzz_gateway_DEPENDENCIES = taskpoold
 FUZZERS += tests/fuzz/supervisor
 tests_fuzz_supervisor_LDADD = $(FUZZ_DAEMON) libconfig.la libconfine.la $(FUZZ_LIBS) $(LIBEVENT_LIBS)
-tests_fuzz_supervisor_LDFLAGS = $(AM_LDFLAGS) $(call stand_ins,event_base_dispatch helper_find \
-	peers_admit program_start reaper_adopt reaper_kill)
+tests_fuzz_supervisor_LDFLAGS = $(AM_LDFLAGS) $(call stand_ins,helper_find loop_run \
+	peers_admit program_start program_start_helper reaper_adopt reaper_kill setitimer)
 FUZZERS += tests/fuzz/submitter
 tests_fuzz_submitter_LDADD = $(FUZZ_LIBS)
 tests_fuzz_submitter_LDFLAGS = $(AM_LDFLAGS) $(call stand_ins,wire_send)

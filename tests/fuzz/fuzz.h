@@ -9,9 +9,9 @@
 
 /* Defines what the product calls in place of `name`, which Makefile.am must list for the fuzzer.
  * The original is REAL(name). */
-#define STAND_IN(type, name, ...)    \
-    type __real_##name(__VA_ARGS__); \
-    type __wrap_##name(__VA_ARGS__); \
+#define STAND_IN(type, name, ...)   \
+    __typeof__(name) __real_##name; \
+    __typeof__(name) __wrap_##name; \
     type __wrap_##name(__VA_ARGS__)
 #define REAL(name) __real_##name
 

@@ -9,6 +9,7 @@
 #include "daemon/gateway/calls.h"
 #include "daemon/gateway/events.h"
 #include "daemon/gateway/serve.h"
+#include "proto/base/helper.h"
 #include "proto/control/wire.h"
 #include "tests/fuzz/rules.h"
 #include "tests/fuzz/script.h"
@@ -73,7 +74,7 @@ STAND_IN(tp_status, tp_pool_attach, tp_runtime *runtime, UNUSED const char *name
 }
 
 STAND_IN(tp_status, helper_find, const char *name, UNUSED const char *from_sibling,
-         UNUSED const char *installed, char *path)
+         UNUSED const char *installed, char path[PATH_MAX])
 {
     (void)snprintf(path, PATH_MAX, BUILD_DIRECTORY "/%s", name);
     return TP_OK;

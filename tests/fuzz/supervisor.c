@@ -7,10 +7,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "daemon/gateway/keeper.h"
 #include "daemon/program.h"
+#include "proto/base/helper.h"
 #include "tests/fuzz/rules.h"
 #include "tests/fuzz/script.h"
 
@@ -81,21 +83,33 @@ void fuzz_seeds(void)
 }
 
 STAND_IN(tp_status, helper_find, UNUSED const char *name, UNUSED const char *from_sibling,
-         UNUSED const char *installed, char *path)
+         UNUSED const char *installed, char path[PATH_MAX])
 {
-    (void)snprintf(path, PATH_MAX, "/proc/self/exe");
+    (void)snprintf(path, PATH_MAX, "/bin/true");
     return TP_OK;
 }
 
 /* Each has our own number, so that nothing can reach another process. */
-STAND_IN(tp_status, program_start, UNUSED const struct program *program,
-         const struct plumbing *plumbing, UNUSED const struct rlimit *open_files, pid_t *pid)
+static tp_status add_child(const struct plumbing *plumbing, pid_t *pid)
 {
     if (n_actors == MOST_ACTORS)
         return error_literal(TP_RESOURCE_EXHAUSTED, "no process is left");
     wire_init(&actors[n_actors++].wire, dup(plumbing->control));
     *pid = getpid();
     return TP_OK;
+}
+
+STAND_IN(tp_status, program_start, UNUSED const struct program *program,
+         const struct plumbing *plumbing, UNUSED const struct rlimit *open_files, pid_t *pid)
+{
+    return add_child(plumbing, pid);
+}
+
+STAND_IN(tp_status, program_start_helper, UNUSED char **arguments,
+         UNUSED const struct identity *user, const struct plumbing *plumbing,
+         UNUSED const struct rlimit *open_files, pid_t *pid)
+{
+    return add_child(plumbing, pid);
 }
 
 STAND_IN(void, reaper_adopt, UNUSED struct reaper *reaper, struct child *child, pid_t pid)
@@ -108,6 +122,13 @@ STAND_IN(void, reaper_kill, const struct child *child)
 {
     for (size_t i = 0; i < n_actors; i++)
         actors[i].is_dead |= actors[i].child == child;
+}
+
+/* The loop's ticks of a millisecond would replace libFuzzer's timer. */
+STAND_IN(int, setitimer, __itimer_which_t which, const struct itimerval *time,
+         struct itimerval *before)
+{
+    return time->it_value.tv_sec > 0 ? REAL(setitimer)(which, time, before) : 0;
 }
 
 STAND_IN(tp_status, peers_admit, struct peers *admitting, int socket)
@@ -247,7 +268,7 @@ static void check_books(const struct host *host, const struct user *user)
     expect(host->objects.tokens || (host->objects.charged == 0 && user->held.descriptors == 0));
 }
 
-STAND_IN(int, event_base_dispatch, struct event_base *base)
+STAND_IN(tp_status, loop_run, struct event_base *base)
 {
     struct user *user;
 
@@ -265,7 +286,7 @@ STAND_IN(int, event_base_dispatch, struct event_base *base)
             actors[i].is_dead = true;
     } while (turn(base));
     check_books(peers->host, user);
-    return 0;
+    return TP_OK;
 }
 
 static void remove_config(void)
