@@ -7,6 +7,9 @@
 #include "proto/base/sanitizer.h"
 #include "proto/base/step.h"
 
+/* Another station's pool is for its tasks' children, and any of its threads may be opening it. */
+#define LOCAL_POOL(station) (station_is_local(station) ? (station)->pool : NULL)
+
 /* For code that failed without a word: what the library last told it is the likely cause. */
 static void explain(tp_context *context, const char *who, tp_status status)
 {
@@ -127,7 +130,7 @@ ALWAYS_INLINE void publish(tp_context *context, enum outcome outcome, enum stop 
         atomic_store(context->group, GROUP_TRIPPED);
     STEP("publish.tripped");
     atomic_store_explicit(&context->desk->ended, context->taken.ticket, memory_order_relaxed);
-    sanitizer_hand_over(context->post->station->pool);
+    sanitizer_hand_over(LOCAL_POOL(context->post->station));
     outbox_publish(context->outbox, context->taken.ticket, outcome, stop, roughly_now);
     STEP("publish.woken");
     if (trips) {
@@ -173,7 +176,7 @@ ALWAYS_INLINE void conclude(tp_context *context, enum outcome outcome, enum stop
 ALWAYS_INLINE bool start(tp_context *context, int64_t roughly_now, enum stop *stop)
 {
     STEP("claim.won");
-    sanitizer_take_over(context->post->station->pool);
+    sanitizer_take_over(LOCAL_POOL(context->post->station));
     context->group = lane_group(&context->post->lane, context->taken.slot);
     *stop = context_stop_at(context, roughly_now);
     /* A run limit counts from the start, so it cannot forbid one. */
