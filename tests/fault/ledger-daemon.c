@@ -2,12 +2,19 @@
 
 #include <sys/wait.h>
 
+#include "tests/system/harness/sanitizer.h"
 #include "tests/system/harness/service.h"
 
 enum {
     WORKERS = 3,
     HEAP_SLACK_KIB = 4096, /* what malloc keeps of its busiest moment */
 };
+
+/* A sanitizer's own memory would swamp it. */
+static int64_t heap_kib_of(pid_t daemon)
+{
+    return is_sanitized() ? 0 : status_field(daemon, "RssAnon");
+}
 
 struct site open_site(const struct venue *venues, size_t count)
 {
@@ -25,7 +32,7 @@ struct site open_site(const struct venue *venues, size_t count)
     await_stillness(MOMENT_MS);
     site.n_descriptors = count_descriptors(site.daemon);
     site.n_mappings = count_mappings(site.daemon, "/memfd:");
-    site.heap_kib = status_field(site.daemon, "RssAnon");
+    site.heap_kib = heap_kib_of(site.daemon);
     return site;
 }
 
@@ -70,7 +77,7 @@ void close_site(const struct site *site)
     eventually(count_mappings(site->daemon, "/memfd:") == site->n_mappings);
     eventually(workers_map_no_lane(site));
 
-    int64_t heap_kib = status_field(site->daemon, "RssAnon");
+    int64_t heap_kib = heap_kib_of(site->daemon);
 
     expect_that(heap_kib < site->heap_kib + HEAP_SLACK_KIB,
                 "the daemon has grown from %d to %d KiB", (int)site->heap_kib, (int)heap_kib);

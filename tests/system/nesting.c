@@ -1,6 +1,7 @@
 /* Scopes that a task opens for children of its own. */
 #include "tests/system/harness/distance.h"
 #include "tests/system/harness/fibers.h"
+#include "tests/system/harness/sanitizer.h"
 
 /* Returns its request, by way of as many generations. */
 TARGET(nest)
@@ -10,7 +11,7 @@ TARGET(nest)
     tp_task *child;
 
     if (depth == 0) {
-        board()->ready = (uint32_t)count_threads(getpid());
+        board()->ready = sanitizer_has_threads() ? 0 : (uint32_t)count_threads(getpid());
         return tp_value_new_integer(0, result);
     }
 
