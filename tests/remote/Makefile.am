@@ -18,6 +18,7 @@ tests_remote_hosts_SOURCES = \
 	tests/system/harness/buffers.c \
 	tests/system/harness/fibers.c \
 	tests/system/harness/records.c \
+	tests/remote/bounds.c \
 	tests/remote/chaos.c \
 	tests/remote/deaths.c \
 	tests/remote/endings.c \

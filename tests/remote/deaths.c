@@ -295,7 +295,8 @@ LEASE_TEST(a_lost_host_trips_fail_fast_on_the_others)
 
     on_east = start_on(east, scope);
     on_west = start_on(west, scope);
-    end_node(east, SIGKILL);
+    east->is_harmed = true;
+    signal_descendant(bridge_of(east), SIGKILL);
     await_word(&on_west->saw_stop);
     expect_job(on_west, CANCELLED_BY_SIBLING);
     expect_error(tp_scope_finish(scope), TP_TASK_FAILURE, "east");
@@ -304,8 +305,11 @@ LEASE_TEST(a_lost_host_trips_fail_fast_on_the_others)
 LEASE_TEST(a_cancel_that_came_first_decides_the_state_when_the_host_is_lost)
 {
     SCOPE *scope = set_scene();
+    pid_t bridge = bridge_of(east);
 
-    end_node(east, SIGKILL);
+    east->is_harmed = true;
+    stop_descendant(bridge);
     expect_ok(tp_task_cancel(on_east->task, NULL));
+    signal_descendant(bridge, SIGKILL);
     expect_job(on_east, CANCELLED);
 }

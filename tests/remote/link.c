@@ -218,6 +218,35 @@ FARM_TEST(callers_share_a_small_host_that_is_far_away)
     end_relay();
 }
 
+static void start_clustered(const struct port *own, const struct port *peer)
+{
+    start_server(format("cluster { name: farm, listen: \"127.0.0.1:%u\", routes: [\"%s\"] }",
+                        ntohs(own->address.sin_port), url_of(peer)));
+}
+
+FARM_TEST(a_caller_reaches_a_host_on_another_server_of_a_cluster)
+{
+    struct port routes[] = {reserve_port(), reserve_port()};
+
+    kill_server();
+    start_clustered(&routes[0], &routes[1]);
+    host = start_host("east", 2, "");
+
+    struct server hosts_server = server;
+
+    server.port = reserve_port();
+    start_clustered(&routes[1], &routes[0]);
+
+    SCOPE *scope = scope_at(start_caller("caller", ""));
+
+    expect_carried(job_carry(scope, PAST_THE_WINDOW, ""), PAST_THE_WINDOW);
+    expect_jobs(submit_jobs(scope, "succeed", 100), 100, SUCCEEDED);
+    signal_descendant(hosts_server.pid, SIGKILL);
+    release_port(&hosts_server.port);
+    for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
+        release_port(&routes[i]);
+}
+
 FARM_TEST(nodes_turn_to_their_next_server)
 {
     struct port first = server.port;

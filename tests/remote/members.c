@@ -15,10 +15,12 @@ static void *keep_flowing(UNUSED void *unused)
     };
 
     while (!flow.is_over || flow.n_ended < board()->job_count) {
-        if (!flow.is_over && board()->job_count - flow.n_ended < IN_FLIGHT)
+        if (!flow.is_over && board()->job_count - flow.n_ended < IN_FLIGHT) {
             job_submit(flow.scope, "toil");
-        else
-            expect_job(&board()->jobs[flow.n_ended++], SUCCEEDED);
+        } else if (flow.n_ended < board()->job_count) {
+            expect_job(&board()->jobs[flow.n_ended], SUCCEEDED);
+            flow.n_ended++;
+        }
     }
     return NULL;
 }

@@ -159,18 +159,17 @@ FARM_TEST(two_callers_take_turns_at_a_host_with_one_place)
 
     struct job *first_late = hold_jobs(late, EACH);
 
-    /* From its first turn on, the host is known to have heard of the late one. */
-    for (size_t turn = 0; turn < EACH; turn += first_late->runs) {
+    eventually(link_number(host, "sessions") == 2);
+    for (size_t turn = 0; turn < EACH; turn++) {
         struct job *job;
 
         eventually((job = find_running()));
-        n_early += first_late->runs && job < first_late;
-        let_time_pass(first_late->runs ? 10 : 50);
+        n_early += job < first_late;
+        let_time_pass(10);
         job_proceed(job);
     }
     expect_that(n_early >= EACH / 3 && n_early <= 2 * EACH / 3, "one had %zu turns of %d", n_early,
                 EACH);
-    expect_equal(link_number(host, "sessions"), 2);
 }
 
 FARM_TEST(an_idle_caller_keeps_no_room_from_another)

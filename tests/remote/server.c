@@ -3,9 +3,6 @@
 #include <limits.h>
 #include <sys/socket.h>
 
-#define SERVER_CONFIG "server.conf"
-#define SERVER_LOG "server.log"
-
 struct server server;
 
 /* Whoever sets SO_REUSEADDR can bind it too, as the holder never listens. */
@@ -80,13 +77,14 @@ const char *server_program(void)
 
 void start_server(const char *settings)
 {
-    write_file(SERVER_CONFIG,
-               format("listen: 127.0.0.1:%u\n%s\n", ntohs(server.port.address.sin_port), settings),
-               0600);
-    server.pid =
-        spawn_logged((const char *[]){server_program(), "-c", SERVER_CONFIG, NULL}, SERVER_LOG);
-    eventually(!is_alive(server.pid) || strstr(read_file(SERVER_LOG), "Server is ready"));
-    expect_text(read_file(SERVER_LOG), "Server is ready");
+    unsigned port = ntohs(server.port.address.sin_port);
+    const char *config = format("server-%u.conf", port);
+    const char *log = format("server-%u.log", port);
+
+    write_file(config, format("listen: 127.0.0.1:%u\n%s\n", port, settings), 0600);
+    server.pid = spawn_logged((const char *[]){server_program(), "-c", config, NULL}, log);
+    eventually(!is_alive(server.pid) || strstr(read_file(log), "Server is ready"));
+    expect_text(read_file(log), "Server is ready");
 }
 
 void kill_server(void)
