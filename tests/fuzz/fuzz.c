@@ -61,6 +61,7 @@ bool bytes_equal(struct bytes one, struct bytes other)
 }
 
 /* libFuzzer leaves alone what starts with two dashes. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is libFuzzer's */
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     if (*argc == 3 && strcmp((*argv)[1], "--write-seeds") == 0) {

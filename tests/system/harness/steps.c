@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "tests/system/harness/damage.h"
+#include "tests/system/harness/sanitizer.h"
 
 /* Only the start of each mapping is watched, which is where a young object has everything. */
 enum {
@@ -79,6 +80,8 @@ static bool kill_traced(struct actor *actor)
 
 bool pause_after_stores(struct actor *actor, int count)
 {
+    if (sanitizer_has_threads())
+        skip_under_sanitizer("it watches memory that other threads write, which is a race");
     watched_count = 0;
     for_each_shared_mapping(watch_mapping);
     memory_has_changed();
