@@ -56,7 +56,7 @@ THREAD_POOL_TEST(tasks_park_deep_in_their_stacks_and_the_memory_comes_back)
     eventually(status_field(worker, "RssAnon") - before < DEEP_KIB / 2);
 }
 
-POOL_TEST(a_parked_task_takes_little_memory)
+NEARBY_POOL_TEST(a_parked_task_takes_little_memory)
 {
     SCOPE *scope = collectall(open_light_pool(1, 2001), TP_FOREVER);
     pid_t worker = start_jobs(scope, "doze", 1)->pid;

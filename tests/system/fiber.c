@@ -47,7 +47,7 @@ POOL_TEST(ten_thousand_blocked_tasks_use_two_threads)
     expect_equal(tp_channel_length(turnstile), 0);
 }
 
-POOL_TEST(ten_thousand_sleeping_tasks_use_two_threads)
+NEARBY_POOL_TEST(ten_thousand_sleeping_tasks_use_two_threads)
 {
     SCOPE *scope = collectall(open_light_pool(2, MULTITUDE / 2), TP_FOREVER);
     struct job *jobs = start_jobs(scope, "doze", MULTITUDE);
