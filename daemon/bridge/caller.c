@@ -88,7 +88,6 @@ static struct deal *open_deal(const struct message *message)
 
     if (deal) {
         bulletin->n_sessions++;
-        caller.despairs_until = 0;
         offer_soon();
     }
     return deal;
@@ -108,6 +107,8 @@ static void hear_stream(struct deal *deal, const struct message *message)
         return;
     }
     hosts_update(deal->host, message);
+    if (!deal->host->is_closed)
+        caller.despairs_until = 0;
     if (deal_hear(deal, message) != TP_OK)
         end_deal(deal, tp_last_error());
 }
@@ -166,11 +167,11 @@ static void end_for_want_of_hosts(struct errand *errand)
     const struct bulletin *bulletin = caller.bulletin;
     char text[ERROR_TEXT_SIZE];
 
-    (void)snprintf(text, sizeof text,
-                   "no host on the subject '%s' would take the task in %u ms, so it never "
-                   "started%s%s",
-                   bulletin->settings.subject, bulletin->settings.lease_ms,
-                   bulletin->notice[0] ? "; the link's last trouble: " : "", bulletin->notice);
+    (void)snprintf(
+        text, sizeof text,
+        "no host on the subject '%s' has offered to work for %u ms, so the task never started%s%s",
+        bulletin->settings.subject, bulletin->settings.lease_ms,
+        bulletin->notice[0] ? "; the link's last trouble: " : "", bulletin->notice);
     errand_end_with(errand, &(struct ending){.cause = CAUSE_NO_HOSTS, .explanation = text});
 }
 

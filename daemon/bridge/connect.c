@@ -101,13 +101,14 @@ static natsStatus set_tls(natsOptions *options, const struct bridge_settings *se
     return status;
 }
 
-/* Its own reconnection would send old messages late, and to servers that we have not checked. */
+/* Left to itself it would send old messages late, and our secret to any server that it hears of. */
 static tp_status set_manners(natsOptions *options, const struct bridge_settings *settings,
                              const struct connect_hooks *hooks)
 {
     int64_t half_a_lease = settings->lease_ms / 2;
     const natsStatus statuses[] = {
         natsOptions_SetAllowReconnect(options, false),
+        natsOptions_SetIgnoreDiscoveredServers(options, true),
         natsOptions_SetName(options, settings->host_name),
         natsOptions_SetTimeout(options, CONNECT_TIMEOUT_MS),
         natsOptions_SetPingInterval(options, MAX(half_a_lease, SHORTEST_PING_INTERVAL_MS)),
@@ -122,6 +123,17 @@ static tp_status set_manners(natsOptions *options, const struct bridge_settings 
     for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
         if (statuses[i] != NATS_OK)
             return check(statuses[i]);
+    return TP_OK;
+}
+
+/* nats.c always has OpenSSL load its default authorities, which these two name. */
+tp_status connect_prepare(const struct bridge_settings *settings)
+{
+    const char *authority = settings->files[FILE_CA];
+
+    if (*authority &&
+        (setenv("SSL_CERT_FILE", authority, 1) < 0 || setenv("SSL_CERT_DIR", "/dev/null", 1) < 0))
+        return error_no_memory();
     return TP_OK;
 }
 

@@ -12,6 +12,9 @@ struct connect_hooks {
     natsErrHandler on_error;
 };
 
+/* Once, before the process has other threads. */
+tp_status connect_prepare(const struct bridge_settings *settings);
+
 /* It may block for ever, since nats.c gives a TLS handshake no deadline. No error names a secret.
  */
 tp_status connect_to_server(const struct bridge_settings *settings, uint32_t server,

@@ -7,6 +7,9 @@
 /* Past this a host is asked again, so that one that has gone meanwhile is sent nothing. */
 #define CREDIT_LIFE (50 * MILLISECOND)
 
+#define error_unasked() \
+    error_literal(TP_INVALID_CONFIGURATION, "it answered a task that it was not sent")
+
 static struct errand *placed[TP_MAX_FIBERS];
 
 struct deal *deal_new(struct list *deals, struct list *unplaced, struct host_report *host,
@@ -74,7 +77,7 @@ static tp_status obey(struct session *session, const struct record *record)
 
     if (record->kind < RECORD_RESULT || !errand || errand->deal != deal ||
         errand->ends_at > session->n_sent)
-        return error_literal(TP_INVALID_CONFIGURATION, "it answered a task that it was not sent");
+        return error_unasked();
     deal->used_at = session->heard_at;
     if (record->kind == RECORD_DECLINED) {
         take_back(deal, errand);
@@ -92,7 +95,11 @@ tp_status deal_hear(struct deal *deal, const struct message *message)
     deal->limit = message->header->is_closed ? 0 : message->header->limit;
     deal->is_backed_up = message->header->is_backed_up;
     deal->has_asked &= deal->limit <= deal->n_tasks;
-    return session_hear(&deal->session, message, obey);
+    tp_status status = session_hear(&deal->session, message, obey);
+    if (status == TP_OK && list_is_empty(&deal->errands) &&
+        evbuffer_get_length(deal->session.incoming) > 0)
+        return error_unasked();
+    return status;
 }
 
 uint64_t deal_credit(const struct deal *deal, int64_t now)

@@ -12,6 +12,7 @@
 
 enum {
     MOST_CUSTOMERS = 4096,
+    MOST_MISSED_LOOKS = 3,
     LARGEST_UNASKED = 4096, /* any record but a task */
 };
 
@@ -23,6 +24,8 @@ static struct {
     struct pool_state pool;
     uint64_t last_session;
     int64_t now;
+    uint32_t n_looks;
+    int64_t looked_at; /* by the supervisor, as far as we know */
     int64_t leaves_by; /* once its pool has ended */
 
     /* What the callers were last told. */
@@ -37,6 +40,7 @@ void export_init(struct bulletin *bulletin, tp_pool *pool)
 {
     host.bulletin = bulletin;
     host.leaves_by = NEVER;
+    host.looked_at = clock_now();
     list_init(&host.customers);
     room_init(&host.room);
     jobs_init(&host.jobs, pool);
@@ -82,6 +86,7 @@ void export_on_lost(const char *why)
     for_each_customer(customer) drop_customer(customer);
 }
 
+/* An offer that nothing follows holds its place no longer than our own lease. */
 static struct customer *add_customer(const struct message *offer)
 {
     uint32_t lease_ms = MAX(MIN(offer->header->lease_ms, LONGEST_LEASE_MS), SHORTEST_LEASE_MS);
@@ -91,9 +96,10 @@ static struct customer *add_customer(const struct message *offer)
         return NULL;
     list_init(&customer->jobs);
     list_init(&customer->waiting_link);
+    customer->lease_ms = lease_ms;
     host.bulletin->n_sessions++;
-    if (session_init(&customer->session, &host.customers, offer, ++host.last_session, lease_ms) ==
-        TP_OK)
+    if (session_init(&customer->session, &host.customers, offer, ++host.last_session,
+                     MIN(lease_ms, host.bulletin->settings.lease_ms)) == TP_OK)
         return customer;
     drop_customer(customer);
     return NULL;
@@ -117,14 +123,14 @@ static tp_status take_task(struct customer *customer, const struct record *task)
     if (customer->n_tasks >= customer->highest_limit)
         return error_literal(TP_INVALID_CONFIGURATION, "it sent a task without credit");
     bool is_admitted = room_admit(&host.room, customer, host.now);
-    struct job *job = is_admitted ? jobs_submit(&host.jobs, task, host.now) : NULL;
+    struct job *job = NULL;
+    tp_status status =
+        is_admitted ? jobs_submit(&host.jobs, task, host.now, &job) : TP_BACKPRESSURE;
 
-    if (!job) {
-        if (is_admitted)
-            room_note_refusal(&host.room, host.now);
-        return record_append(customer->session.outgoing,
-                             &(struct record){.kind = RECORD_DECLINED, .id = task->id});
-    }
+    if (is_admitted && status == TP_BACKPRESSURE)
+        room_note_refusal(&host.room, host.now);
+    if (!job)
+        return jobs_write_refusal(task->id, status, customer->session.outgoing);
     job->owner = customer;
     list_append(&customer->jobs, &job->owners_link);
     return TP_OK;
@@ -165,6 +171,7 @@ static void hear_stream(struct customer *customer, const struct message *message
         lose_customer(customer);
         return;
     }
+    customer->session.lease = customer->lease_ms * MILLISECOND;
     if (message->header->recalls)
         room_hand_back(&host.room, customer, host.now);
     if (message->header->wants_room)
@@ -214,10 +221,27 @@ static bool is_leaving(void)
     return host.pool.has_ended || atomic_load(&host.bulletin->is_dismissed);
 }
 
+/* One that has been stopped kills no task and reports no death, so a caller could wait for ever. */
+static bool has_supervisor(void)
+{
+    uint32_t n_looks = atomic_load_explicit(&host.bulletin->n_looks, memory_order_relaxed);
+
+    if (n_looks != host.n_looks)
+        host.looked_at = host.now;
+    host.n_looks = n_looks;
+    return host.now <
+           clock_add_ms(host.looked_at,
+                        MOST_MISSED_LOOKS * bulletin_look_interval_ms(&host.bulletin->settings));
+}
+
 static void look_at_pool(void)
 {
     host.pool = jobs_pool_state(&host.jobs);
     host.pool.is_closed |= is_leaving();
+    if (!has_supervisor()) {
+        host.pool.is_closed = true;
+        for_each_customer(customer) end_session(customer, "its daemon has stopped");
+    }
     if (host.pool.has_ended)
         host.leaves_by =
             clock_earlier(host.leaves_by, host.now + (host.pool.is_severed ? TIME_WITHOUT_SUPERVISOR

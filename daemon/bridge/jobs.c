@@ -76,7 +76,7 @@ static struct job *first_spare(struct jobs *jobs)
     return container_of(jobs->spare.next, struct job, link);
 }
 
-struct job *jobs_submit(struct jobs *jobs, const struct record *task, int64_t now)
+tp_status jobs_submit(struct jobs *jobs, const struct record *task, int64_t now, struct job **made)
 {
     struct job *job = first_spare(jobs);
     tp_submit_options options = {.size = sizeof options,
@@ -85,17 +85,20 @@ struct job *jobs_submit(struct jobs *jobs, const struct record *task, int64_t no
                                  .factory_arguments = task->arguments,
                                  .trace_identity = task->trace};
 
-    if (!job || !choose_batch(jobs, task->timeout_ms, now) ||
-        tp_scope_submit_with(jobs->batch->scope, task->target, task->value, &options, 0,
-                             &job->task) != TP_OK)
-        return NULL;
+    if (!job || !choose_batch(jobs, task->timeout_ms, now))
+        return error_no_memory();
+    tp_status status = tp_scope_submit_with(jobs->batch->scope, task->target, task->value, &options,
+                                            0, &job->task);
+    if (status != TP_OK)
+        return status;
     job->id = task->id;
     job->batch = jobs->batch;
     job->batch->n_users++;
     job->submitted_at = now;
     list_unlink(&job->link);
     jobs->n_running++;
-    return job;
+    *made = job;
+    return TP_OK;
 }
 
 void jobs_stop(struct job *job, unsigned stop, const tp_value *reason)
@@ -125,14 +128,15 @@ bool job_comes_before(const struct job *job, const struct job *other)
     return job->task->ticket < other->task->ticket;
 }
 
-void jobs_withdraw(struct job *job)
+bool jobs_withdraw(struct job *job)
 {
     tp_pool *pool = job->batch->scope->pool;
 
     pool_lock(pool);
-    if (!task_has_ended(job->task))
-        (void)stop_withdraw(pool, job->task, &(struct ending){.cause = CAUSE_NO_WORKERS});
+    bool was_queued = !task_has_ended(job->task) &&
+                      stop_withdraw(pool, job->task, &(struct ending){.cause = CAUSE_NO_WORKERS});
     pool_unlock(pool);
+    return was_queued;
 }
 
 struct job *jobs_next_ended(struct jobs *jobs)
@@ -169,6 +173,16 @@ static tp_status write_bare_failure(uint32_t id, struct ending ending, struct ev
     return status;
 }
 
+tp_status jobs_write_refusal(uint32_t id, tp_status refusal, struct evbuffer *stream)
+{
+    if (refusal == TP_BACKPRESSURE)
+        return record_append(stream, &(struct record){.kind = RECORD_DECLINED, .id = id});
+    return write_bare_failure(
+        id,
+        (struct ending){.cause = CAUSE_REFUSED, .refusal = refusal, .explanation = tp_last_error()},
+        stream);
+}
+
 /* It did not run for a cause that lies with this host, so another may run it. */
 static bool is_declined(const tp_completion *completion, const struct ending *ending)
 {
@@ -197,7 +211,7 @@ tp_status job_write_answer(const struct job *job, struct evbuffer *stream)
                                        tp_completion_message(completion),
                                        tp_completion_details(completion));
     if (is_declined(completion, &ending))
-        return record_append(stream, &(struct record){.kind = RECORD_DECLINED, .id = job->id});
+        return jobs_write_refusal(job->id, TP_BACKPRESSURE, stream);
     /* The caller's own supervisor is well. */
     if (ending.cause == CAUSE_SUPERVISOR_LOST)
         return write_bare_failure(

@@ -34,16 +34,20 @@ struct pool_state {
 void jobs_init(struct jobs *jobs, tp_pool *pool);
 struct pool_state jobs_pool_state(struct jobs *jobs);
 
-/* NULL if the pool has no room for it. */
-struct job *jobs_submit(struct jobs *jobs, const struct record *task, int64_t now);
+/* TP_BACKPRESSURE if the pool has no room for it. */
+tp_status jobs_submit(struct jobs *jobs, const struct record *task, int64_t now, struct job **made);
+
+/* Answers a task that was not submitted. One that lacked only room may go elsewhere. */
+tp_status jobs_write_refusal(uint32_t id, tp_status refusal, struct evbuffer *stream);
+
 void jobs_stop(struct job *job, unsigned stop, const tp_value *reason);
 
 /* The oldest that no worker has taken, or NULL. Those that came after it are queued too. */
 const struct job *jobs_first_queued(struct jobs *jobs);
 bool job_comes_before(const struct job *job, const struct job *other);
 
-/* If it is still queued, it ends as one that never started. */
-void jobs_withdraw(struct job *job);
+/* True if it was still queued. It then ends as one that never started. */
+bool jobs_withdraw(struct job *job);
 
 /* One that has ended, or NULL. */
 struct job *jobs_next_ended(struct jobs *jobs);

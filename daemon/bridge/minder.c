@@ -1,17 +1,14 @@
 #include "daemon/bridge/minder.h"
 
-#include <sys/param.h>
 #include <syslog.h>
 
 enum {
-    SHORTEST_LOOK_INTERVAL_MS = 1000,
     SILENT_LOOKS_TO_KILL = 2,
 };
 
 static void look_later(struct minder *minder)
 {
-    loop_set_timer(minder->timer,
-                   clock_after_ms(MAX(minder->settings->lease_ms, SHORTEST_LOOK_INTERVAL_MS)));
+    loop_set_timer(minder->timer, clock_after_ms(bulletin_look_interval_ms(minder->settings)));
 }
 
 /* It counts looks and not time, since we may have been stopped along with the bridge. */
@@ -24,6 +21,7 @@ static void on_timer(evutil_socket_t fd, short what, void *argument)
     (void)fd, (void)what;
     minder->n_silent_looks = n_beats == minder->n_beats ? minder->n_silent_looks + 1 : 0;
     minder->n_beats = n_beats;
+    atomic_fetch_add_explicit(&minder_bulletin(minder)->n_looks, 1, memory_order_relaxed);
     if (minder->n_silent_looks < SILENT_LOOKS_TO_KILL) {
         look_later(minder);
         return;

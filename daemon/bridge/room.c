@@ -77,8 +77,8 @@ int64_t room_look_at_queue(struct room *room, struct jobs *jobs, struct list *cu
 void room_hand_back(struct room *room, struct customer *customer, int64_t now)
 {
     list_for_each (struct job, job, &customer->jobs, owners_link)
-        jobs_withdraw(job);
-    room->shut_until = now + PATIENCE;
+        if (jobs_withdraw(job))
+            room_note_refusal(room, now);
 }
 
 void room_note_refusal(struct room *room, int64_t now)
@@ -101,6 +101,8 @@ bool room_admit(struct room *room, struct customer *customer, int64_t now)
     bool has_credit = customer_credit(customer) > 0;
 
     customer->n_tasks++;
+    if (!has_credit)
+        customer->slowness = MIN(now - customer->granted_at, PATIENCE);
     if (room->size == 0 || (!has_credit && room->unpromised <= 0))
         return false;
     room->unpromised -= !has_credit;
@@ -125,11 +127,14 @@ static void grant(struct room *room, struct customer *customer, int64_t n_to_go,
     list_unlink(&customer->waiting_link);
 }
 
+/* A task that has begun to arrive keeps its own. */
 static void take_back_credit(struct room *room, struct list *customers, int64_t now)
 {
     list_for_each (struct customer, customer, customers, session.link) {
         int64_t credit = (int64_t)customer_credit(customer);
-        if (!list_is_empty(&room->waiting) && now - customer->granted_at > TIME_TO_USE_CREDIT)
+        credit -= credit > 0 && evbuffer_get_length(customer->session.incoming) > 0;
+        if (!list_is_empty(&room->waiting) &&
+            now - customer->granted_at > TIME_TO_USE_CREDIT + 2 * customer->slowness)
             change_credit(room, customer, -credit);
         else if (room->unpromised < 0)
             change_credit(room, customer, -MIN(credit, -room->unpromised));

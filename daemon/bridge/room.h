@@ -17,6 +17,8 @@ struct customer {
     uint64_t limit;           /* on those */
     uint64_t highest_limit;
     int64_t granted_at;
+    int64_t slowness;  /* how long it has taken to use credit that was gone by then */
+    uint32_t lease_ms; /* that it asked for */
     bool is_backed_up; /* it has a job in a queue that does not move */
     bool was_served;   /* since room was last shared */
 };

@@ -8,14 +8,27 @@ enum {
     /* Half of what a server holds for one client before it drops that as too slow. */
     ALL_WINDOWS = 32 << 20,
     SMALLEST_WINDOW = 8 << 10,
+    FIRST_WINDOW = 256 << 10,
     LARGEST_WINDOW = 4 << 20,
     CONGESTION = 1 << 20,
     HEARTBEATS_PER_LEASE = 4,
 };
 
-uint64_t session_window(size_t n_sessions)
+/* What all peers together may yet send. */
+static uint64_t n_promised;
+
+static uint64_t promised_to(const struct session *session)
 {
-    return MAX(MIN(ALL_WINDOWS / MAX(n_sessions, 1), LARGEST_WINDOW), SMALLEST_WINDOW);
+    return session->accepts_until - session->n_received;
+}
+
+/* A promise cannot be taken back, so it grows only as it is used. */
+static uint64_t window_of(const struct session *session, size_t n_sessions)
+{
+    uint64_t left = ALL_WINDOWS - MIN(n_promised - promised_to(session), ALL_WINDOWS);
+    uint64_t share = MIN(ALL_WINDOWS / MAX(n_sessions, 1), LARGEST_WINDOW);
+
+    return MAX(MIN(MIN(share, left), FIRST_WINDOW + session->n_received), SMALLEST_WINDOW);
 }
 
 tp_status session_init(struct session *session, struct list *list, const struct message *first,
@@ -35,6 +48,7 @@ tp_status session_init(struct session *session, struct list *list, const struct 
 void session_deinit(struct session *session)
 {
     list_unlink(&session->link);
+    n_promised -= promised_to(session);
     if (session->incoming)
         evbuffer_free(session->incoming);
     if (session->outgoing)
@@ -66,11 +80,12 @@ static tp_status take_bytes(struct session *session, const struct message *messa
         return status;
     if (message->header->offset != session->n_received)
         return error_literal(TP_PROVIDER_FAILURE, "a message was lost or repeated on the way");
-    if (message->size > session->accepts_until - session->n_received)
+    if (message->size > promised_to(session))
         return error_literal(TP_INVALID_CONFIGURATION, "it sent more than it was allowed to");
     if (evbuffer_add(session->incoming, message->bytes, message->size) < 0)
         return error_no_memory();
     session->n_received += message->size;
+    n_promised -= message->size;
     session->heard_at = message->arrived_at;
     session->may_send_until = MAX(session->may_send_until, message->header->accepts_until);
     return TP_OK;
@@ -103,12 +118,14 @@ int64_t session_speak(struct session *session, Bridge__Header header, size_t n_s
                       int64_t now)
 {
     int64_t interval = session->lease / HEARTBEATS_PER_LEASE;
-    uint64_t window = session_window(n_sessions);
+    uint64_t window = window_of(session, n_sessions);
     bool is_due = session->owes_word || now - session->spoke_at >= interval ||
-                  session->accepts_until - session->n_received < window / 2;
+                  promised_to(session) < window / 2;
 
     for (; uplink_id() != NOBODY && (is_due || sendable(session) > 0); is_due = false) {
-        session->accepts_until = MAX(session->accepts_until, session->n_received + window);
+        uint64_t more = window - MIN(promised_to(session), window);
+        session->accepts_until += more;
+        n_promised += more;
         header.session = session->number;
         header.offset = session->n_sent;
         header.accepts_until = session->accepts_until;

@@ -55,6 +55,3 @@ void session_say_end(const struct session *session, const char *why);
 
 /* The same for a STREAM of a session that is not, or is no longer, ours. */
 void session_disown(const Bridge__Header *stray);
-
-/* How much a bridge with this many sessions lets each peer send ahead. */
-uint64_t session_window(size_t n_sessions);

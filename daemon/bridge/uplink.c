@@ -307,6 +307,8 @@ void uplink_start(struct bulletin *bulletin, const struct uplink_handlers *handl
     uplink.handlers = handlers;
     uplink.server = (uint32_t)getpid() % uplink.settings->n_servers;
     uplink.pause = SHORTEST_PAUSE;
+    if (connect_prepare(uplink.settings) != TP_OK)
+        give_up(tp_last_error());
 }
 
 bool uplink_has_news(void)

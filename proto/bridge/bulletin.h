@@ -65,6 +65,8 @@ struct bulletin {
     _Atomic uint32_t
         is_dismissed; /* the supervisor's: take no more tasks, and exit after the last */
 
+    _Atomic uint32_t n_looks; /* the supervisor's, which show that it has not been stopped */
+
     _Atomic uint32_t n_beats; /* a bridge that leaves it alone for long is killed */
     uint32_t is_connected;
     uint32_t server; /* the last that it tried */
@@ -74,3 +76,9 @@ struct bulletin {
     uint32_t n_rows;
     struct host_report hosts[MOST_HOSTS_SHOWN];
 };
+
+/* Between the supervisor's looks at its bridge. */
+static inline int64_t bulletin_look_interval_ms(const struct bridge_settings *settings)
+{
+    return settings->lease_ms > 1000 ? settings->lease_ms : 1000;
+}

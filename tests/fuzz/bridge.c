@@ -103,7 +103,8 @@ static void set_up(void)
                             &(tp_pool_options){.size = sizeof(tp_pool_options), .targets = targets},
                             &pool));
     bulletins[0].settings.lease_ms = LEASE_MS;
-    bulletins[1].settings = (struct bridge_settings){.host_name = "host", .tasks_per_worker = 2};
+    bulletins[1].settings =
+        (struct bridge_settings){.host_name = "host", .tasks_per_worker = 2, .lease_ms = LEASE_MS};
     caller_init(&bulletins[0]);
     export_init(&bulletins[1], pool);
 }
@@ -113,6 +114,7 @@ static void attend(void)
     speaker = HOST;
     while (tp_pool_queued(pool) + tp_pool_running(pool) > 0)
         (void)sched_yield();
+    bulletins[1].n_looks++;
     (void)export_attend();
     speaker = CALLER;
     (void)caller_attend(false);
