@@ -160,10 +160,32 @@ static void (*const outages[])(void) = {
     cut_link,          kill_caller,    shut_down_host,      drop_message,
 };
 
+static size_t count_completions(const struct account *client)
+{
+    const struct ledger *book = ledger();
+    size_t count = 0;
+
+    for (uint32_t id = 0; id < book->n_entries; id++)
+        if (book->entries[id].account == client - book->accounts)
+            count += book->entries[id].n_completions;
+    return count;
+}
+
+/* On a loaded machine a batch may outlast a test's patience, but no wait for its next task may. */
+static void await_batches(const struct account *client)
+{
+    for (uint32_t wanted = client->n_batches + 2; client->n_batches < wanted;) {
+        size_t seen = count_completions(client);
+
+        let_time_pass(10);
+        eventually(client->n_batches >= wanted || count_completions(client) > seen);
+    }
+}
+
 static void calm(void)
 {
     for (size_t i = 0; i < CLIENTS; i++)
-        await_progress(clients[i]);
+        await_batches(clients[i]);
 }
 
 static void storm(void (*outage)(void))
