@@ -16,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/queue.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -33,12 +34,14 @@ enum {
 struct source {
     int fd;
     void (*on_ready)(struct source *source);
+    LIST_ENTRY(source) link;
     tp_task *task;
     size_t length;
     char line[32];
 };
 
 static int epoll_fd;
+static LIST_HEAD(, source) clients;
 static tp_pool *pool;
 static tp_scope *scope;
 static int64_t run_limit_ms;
@@ -97,6 +100,7 @@ static void drop(struct source *client)
 {
     watch(EPOLL_CTL_DEL, client, 0);
     close(client->fd);
+    LIST_REMOVE(client, link);
     free(client);
 }
 
@@ -161,6 +165,7 @@ static void on_connection(struct source *listener)
         err(1, "calloc");
     client->fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     client->on_ready = on_request;
+    LIST_INSERT_HEAD(&clients, client, link);
     watch(EPOLL_CTL_ADD, client, EPOLLIN);
 }
 
@@ -248,6 +253,10 @@ static void serve(const char *path)
             struct source *source = event.data.ptr;
             source->on_ready(source);
         }
+    }
+    for (struct source *client = LIST_FIRST(&clients), *next; client; client = next) {
+        next = LIST_NEXT(client, link);
+        drop(client);
     }
     unlink(path);
 }
