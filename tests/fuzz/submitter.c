@@ -53,6 +53,7 @@ void fuzz_seeds(void)
         "1 4 0 { worker_ready { taker 0x10000 n_takers 2 } } 0 0 1 2 1 1 0 4 0 { overdue { ticket "
         "0x8000000000040 } } 4 0 { cancelled { ticket 0x8000000000040 } } 5 1 1 0 6 2 104 105 3 0",
         "0 0 0 0 5 1 0 0 2 0 8 0 288 3 200 9 0 3 0 1 3 0 0 0 0 0 10 0 264 7 0 7 0 2 65",
+        "0 0 0 0 5 1 0 0 2 0 9 0 3 0 1 3 0",
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(scripts); i++)
