@@ -3,8 +3,8 @@
 import os
 import unittest
 
-from support import (BUILD, Case, LONG_GRACE, lines, named, read_line,
-                     records, shell)
+from support import (BUILD, Case, LONG_GRACE, lines, named, read_line, records,
+                     shell, skip_under_sanitizer)
 
 SHOW = ["-k", "printf", "[%s]\\n"]
 
@@ -148,6 +148,7 @@ class Jobs(Case):
              (1, "3", 2, "o3\n", "e\n", True)])
 
     def test_durations_hold_while_the_wall_clock_steps(self):
+        skip_under_sanitizer("sleep cannot preload a library that needs the sanitizer's own")
         for step in "3600", "-3600":
             out, _ = self.taskctl(
                 "map", "--json", "--timeout=10m", "sleep", feed=b"0.02\n" * 3,
