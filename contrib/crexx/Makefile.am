@@ -1,5 +1,5 @@
 CREXX_CLASSES = values channels tasks
-CREXX_WORKER = worker factories
+CREXX_WORKER = worker factories metadata
 CREXX_EXAMPLES = first failures stream values
 EXTRA_DIST += $(CREXX_CLASSES:%=contrib/crexx/classes/%.crexx) \
 	$(CREXX_WORKER:%=contrib/crexx/classes/%.crexx) \
@@ -47,8 +47,8 @@ contrib/crexx/classes/%.rxbin: contrib/crexx/classes/%.crexx crexx/rxtaskpool_pl
 		$(CREXX_CLASSES:%=contrib/crexx/classes/%.crexx) $(CREXX_WORKER:%=contrib/crexx/classes/%.crexx)
 	$(AM_V_GEN)$(call crexx_compile,contrib/crexx/.libs)
 
-# Its call of a factory needs the arguments in order, which inlining would upset.
-contrib/crexx/classes/factories.rxbin: RXCFLAGS = -n
+# These have instructions that work on their procedure's own registers, which inlining would upset.
+contrib/crexx/classes/factories.rxbin contrib/crexx/classes/metadata.rxbin: RXCFLAGS = -n
 
 crexx/rxtaskpool.rxbin: $(CREXX_CLASSES:%=contrib/crexx/classes/%.rxbin)
 	$(AM_V_GEN)cat $^ >$@

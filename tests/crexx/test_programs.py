@@ -19,6 +19,24 @@ SHOWN = {
     "failures": ["TASK_FAILURE 9 ERROR: out of ink (failures.crexx:...)",
                  "the sibling succeeded: 0", "states: 1 8 1", "state: 9"],
 }
+MAIN_AND_TWIN = """
+main: procedure = .int
+  scope = .taskscope.collectall(open_pool(1), -1)
+  twin = .tasktarget("deep..mirror", number(7))
+  say scope.submit(twin, number(0)).wait(-1).value().as_string()
+  say scope.submit(.tasktarget("mirror"), number(0)).wait(-1).message()
+  return 0
+
+mirror: class implements .taskwork
+  _n = .int
+  *: factory
+    arg n = .int
+    _n = n
+    return
+  run: method = .channelvalue
+    arg request = .channelvalue, context = .taskcontext
+    return text("twin" _n)
+"""
 
 
 @functools.cache
@@ -152,6 +170,21 @@ class Launching(Programs):
                 shutil.rmtree("modules", ignore_errors=True)
                 self.assertEqual(
                     self.said(self.start_vm(f"{CREXX}/rxvm", kind)), ["moved"])
+
+    def test_a_factory_is_found_deep_in_a_linked_and_stripped_module(self):
+        filler = "".join(f"p{i}: procedure = .int\narg a = .int\n"
+                         f"return a * {i} + a / 3\n" for i in range(100))
+        deep = compile_text("deep", filler + MAIN_AND_TWIN)
+        self.finish(self.spawn([f"{CREXX}/rxlink", "-s", "-o", "linked",
+                                deep.with_suffix(".rxbin"),
+                                WORK.with_suffix(".rxbin"),
+                                OURS / "rxtaskpool.rxbin",
+                                f"{CREXX}/library.rxbin"]))
+        for modules in [WORK, deep, "library", OURS / "rxtaskpool"], ["linked"]:
+            self.expect_lines(
+                self.said(self.spawn([f"{CREXX}/rxvm", *modules,
+                                      OURS / "rxtaskpool_plugin"])),
+                ["twin 7", "'mirror' could be ...mirror or ...mirror"])
 
     def test_an_unknown_host_is_refused(self):
         host = shutil.copy(f"{CREXX}/rxvm", self.directory / "editor")

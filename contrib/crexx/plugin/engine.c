@@ -18,14 +18,16 @@
 #define FIND(engine, function) \
     ((__typeof__(function) *)dlsym((engine)->copies[0].object, #function))
 
+/* The loader shares an object that has the name or the inode of one that it knows. A copy has an
+ * inode of its own, and a name of its own for as long as its descriptor is open. */
 struct copy {
-    char *path;
+    int memory;
+    char path[32];
     void *object;
 };
 
 struct engine {
     const struct launch *launch;
-    char *directory;     /* of links to the copies, while they are being loaded */
     struct copy *copies; /* the VM's library, and then plugins */
     size_t n_copies;
     struct rxvm_context *vm;
@@ -62,25 +64,17 @@ static bool copy_file(const char *from, int into)
     return count == 0;
 }
 
-/* The loader shares an object that has the name or the inode of one that it knows. */
 static tp_status load_copy(struct engine *engine, const char *file)
 {
-    AUTO(close) int memory = memfd_create("rxtaskpool", MFD_CLOEXEC);
-    struct copy *copy = &engine->copies[engine->n_copies];
-    char descriptor[32];
+    struct copy *copy = &engine->copies[engine->n_copies++];
 
-    if (asprintf(&copy->path, "%s/%zu.rxplugin", engine->directory, engine->n_copies) < 0)
-        return no_memory();
-    engine->n_copies++;
-    (void)snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", memory);
-    if (memory < 0 || !copy_file(file, memory) || symlink(descriptor, copy->path) < 0)
+    copy->memory = memfd_create("rxtaskpool", MFD_CLOEXEC);
+    if (copy->memory < 0 || !copy_file(file, copy->memory))
         return refuse(TP_PROVIDER_UNAVAILABLE, "a local pool needs a copy of %s: %m", file);
+    (void)snprintf(copy->path, sizeof copy->path, "/proc/self/fd/%d", copy->memory);
     copy->object = dlopen(copy->path, RTLD_LAZY | RTLD_LOCAL);
     if (!copy->object)
         return refuse(TP_PROVIDER_UNAVAILABLE, "cannot load a copy of %s: %s", file, dlerror());
-    /* From now on the loader knows it by name, but the VM also wants the file to be there. */
-    if (unlink(copy->path) < 0 || symlink(file, copy->path) < 0)
-        return refuse(TP_PROVIDER_UNAVAILABLE, "cannot make %s: %m", copy->path);
     return TP_OK;
 }
 
@@ -91,20 +85,39 @@ static tp_status load(struct engine *engine, char *name)
                : refuse(TP_PROVIDER_UNAVAILABLE, "the VM cannot load %s", name);
 }
 
+/* The VM knows a plugin by its extension, so for a moment the copy gets a link that has one. */
+static tp_status load_by_link(struct engine *engine, const struct copy *copy)
+{
+    const char *parent = secure_getenv("TMPDIR");
+    char directory[PATH_MAX];
+    char name[sizeof directory + sizeof "/copy"];
+    char link[sizeof name + sizeof ".rxplugin"];
+
+    if (!parent || parent[0] != '/')
+        parent = P_tmpdir;
+    (void)snprintf(directory, sizeof directory, "%s/rxtaskpool-XXXXXX", parent);
+    if (!mkdtemp(directory))
+        return refuse(TP_PROVIDER_UNAVAILABLE, "a local pool needs a directory in %s: %m", parent);
+    (void)snprintf(name, sizeof name, "%s/copy", directory);
+    (void)snprintf(link, sizeof link, "%s.rxplugin", name);
+    tp_status status = symlink(copy->path, link) == 0
+                           ? load(engine, name)
+                           : refuse(TP_PROVIDER_UNAVAILABLE, "cannot make %s: %m", link);
+    (void)unlink(link);
+    (void)rmdir(directory);
+    return status;
+}
+
 static tp_status load_module(struct engine *engine, const struct module *module)
 {
+    const struct copy *copy = &engine->copies[engine->n_copies];
+
     if (!module->is_plugin || module->is_ours)
         return load(engine, module->name);
 
     tp_status status = load_copy(engine, module->file);
-    if (status != TP_OK)
-        return status;
-    const struct copy *copy = &engine->copies[engine->n_copies - 1];
-    AUTO(free) char *name = strndup(copy->path, strlen(copy->path) - strlen(".rxplugin"));
-    if (!name)
-        return no_memory();
     /* The VM never lets go of a plugin, so its hold is given up here. */
-    if ((status = load(engine, name)) == TP_OK)
+    if (status == TP_OK && (status = load_by_link(engine, copy)) == TP_OK)
         (void)dlclose(copy->object);
     return status;
 }
@@ -122,33 +135,7 @@ static tp_status load_vm(struct engine *engine)
         return refuse(TP_PROVIDER_UNAVAILABLE, "%s makes no VM", path);
     for (size_t i = 0; i < launch->n_modules && status == TP_OK; i++)
         status = load_module(engine, &launch->modules[i]);
-    (void)snprintf(path, sizeof path, "%s/library.rxbin", launch->vm_directory);
-    return status == TP_OK && launch->has_library_built_in ? load(engine, path) : status;
-}
-
-static tp_status make_directory(struct engine *engine)
-{
-    const char *parent = secure_getenv("TMPDIR");
-
-    if (!parent || parent[0] != '/')
-        parent = P_tmpdir;
-    if (asprintf(&engine->directory, "%s/rxtaskpool-XXXXXX", parent) < 0)
-        return no_memory();
-    if (mkdtemp(engine->directory))
-        return TP_OK;
-    note_refusal("a local pool needs a directory in %s: %m", parent);
-    free(engine->directory);
-    return TP_PROVIDER_UNAVAILABLE;
-}
-
-static void remove_directory(struct engine *engine)
-{
-    for (size_t i = 0; i < engine->n_copies; i++) {
-        (void)unlink(engine->copies[i].path);
-        free(engine->copies[i].path);
-    }
-    (void)rmdir(engine->directory);
-    free(engine->directory);
+    return status;
 }
 
 static tp_status engine_open(struct engine *engine)
@@ -163,11 +150,7 @@ static tp_status engine_open(struct engine *engine)
     if (!dlopen(launch_plugin_file(), RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL))
         return refuse(TP_PROVIDER_UNAVAILABLE, "%s has been replaced", launch_plugin_file());
     engine->copies = calloc(engine->launch->n_modules + 1, sizeof *engine->copies);
-    if ((status = engine->copies ? make_directory(engine) : no_memory()) != TP_OK)
-        return status;
-    status = load_vm(engine);
-    remove_directory(engine);
-    return status;
+    return engine->copies ? load_vm(engine) : no_memory();
 }
 
 static void engine_close(struct engine *engine)
@@ -179,9 +162,12 @@ static void engine_close(struct engine *engine)
         if (clear_factories)
             clear_factories();
     }
-    while (engine->n_copies > 0)
-        if (engine->copies[--engine->n_copies].object)
-            (void)dlclose(engine->copies[engine->n_copies].object);
+    while (engine->n_copies > 0) {
+        const struct copy *copy = &engine->copies[--engine->n_copies];
+        if (copy->object)
+            (void)dlclose(copy->object);
+        close_at(&copy->memory);
+    }
     free(engine->copies);
 }
 

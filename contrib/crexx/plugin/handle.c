@@ -38,7 +38,10 @@ tp_status handle_get(slot from, const struct handle_type *type, void *handle)
     struct handle *found = get_handle(from);
 
     if (!found || found->type != type)
-        return refuse(TP_INVALID_ARGUMENT, "the %s is empty: it stands for nothing", type->name);
+        return refuse(
+            TP_INVALID_ARGUMENT,
+            "the %s is undefined: it was never made, or was passed to a call that raised a signal",
+            type->name);
     *(void **)handle = found;
     return TP_OK;
 }

@@ -17,6 +17,7 @@ static char start_directory[PATH_MAX];
 static char plugin_file[PATH_MAX];
 
 static struct launch found;
+static bool has_library_built_in;
 static tp_status outcome;
 static char *cause;
 
@@ -27,6 +28,7 @@ struct command {
     char *directories; /* in which the VM seeks a module */
     size_t directories_size;
     size_t n_arguments;
+    bool names_library;
 };
 
 void launch_note_directory(void)
@@ -55,7 +57,7 @@ static tp_status find_vm(void)
     char *name = strrchr(path, '/');
     *name++ = '\0';
     found.vm_directory = path;
-    found.has_library_built_in = name[strlen(name) - 1] == 'e';
+    has_library_built_in = name[strlen(name) - 1] == 'e';
     for (size_t i = 0; i < sizeof vms / sizeof *vms; i++)
         if (strcmp(name, vms[i]) == 0)
             return TP_OK;
@@ -135,6 +137,7 @@ static tp_status add_module(struct command *command, const char *name)
         free(module.file);
         return TP_OK;
     }
+    command->names_library |= strcmp(strrchr(module.file, '/'), "/library.rxbin") == 0;
     module.is_ours = is_same_file(module.file, plugin_file);
     /* The VM adds a plugin's extension itself. */
     char *argument =
@@ -168,6 +171,21 @@ static const char *read_options(struct command *command)
     return word;
 }
 
+/* Our worker needs all of it, where a linked program has only what it uses itself. */
+static tp_status add_library(struct command *command)
+{
+    char path[PATH_MAX];
+
+    (void)snprintf(path, sizeof path, "%s/library.rxbin", found.vm_directory);
+    if (command->names_library || access(path, R_OK) < 0)
+        return TP_OK;
+
+    tp_status status = add_module(command, path);
+    if (status == TP_OK && has_library_built_in)
+        found.arguments[--command->n_arguments] = NULL;
+    return status;
+}
+
 static tp_status add_modules(struct command *command)
 {
     const char *word = read_options(command);
@@ -182,7 +200,7 @@ static tp_status add_modules(struct command *command)
     tp_status status = add_module(command, worker);
     for (; status == TP_OK && word && word[0] != '-'; word = next_word(command, word))
         status = add_module(command, word);
-    return status;
+    return status == TP_OK ? add_library(command) : status;
 }
 
 static void find_out(void)

@@ -16,7 +16,6 @@ struct launch {
     size_t n_modules;
     const char **arguments; /* for the VM's executable, ended by NULL */
     char *vm_directory;
-    bool has_library_built_in;
     bool has_vm_plugin;
 };
 

@@ -17,7 +17,6 @@ enum {
 
 static _Thread_local struct {
     tp_worker *worker;
-    bool is_the_process;
     const tp_job *job;
     char *targets; /* as glibc's argz */
     size_t targets_size;
@@ -93,6 +92,12 @@ NATIVE(list_target, ".void", "name=.binary")
                                                                                      : no_memory();
 }
 
+/* Not before the VM is gone, whose objects may still use the worker's runtime. */
+static void close_worker(void)
+{
+    (void)tp_worker_close(self.worker);
+}
+
 /* A thread's VM has its worker from the start. */
 NATIVE(enlist, ".void", "")
 {
@@ -110,7 +115,7 @@ NATIVE(enlist, ".void", "")
     tp_pull_options options = {.size = sizeof options,
                                .targets = (const char *const *)names,
                                .serve = worker_serve_on_thread};
-    self.is_the_process = true;
+    (void)atexit(close_worker);
     return tp_worker_open(&options, &self.worker);
 }
 
@@ -119,11 +124,8 @@ NATIVE(take, ".int", INTO(channelvalue))
 {
     tp_status status = tp_worker_take(self.worker, &self.job);
 
-    if (status == TP_SHUTTING_DOWN) {
-        if (self.is_the_process)
-            (void)tp_worker_close(self.worker);
+    if (status == TP_SHUTTING_DOWN)
         return set_integer(result, RETIRED);
-    }
     /* A task may keep its request, and the library's is gone when it ends. */
     if (status != TP_OK ||
         (status = SET_NEW_VALUE(arg[0], tp_value_copy, self.job->request)) != TP_OK)
