@@ -2,6 +2,8 @@
 #include "native.h"
 
 #include <inttypes.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +14,11 @@
 
 #include "handle.h"
 #include "launch.h"
+
+enum {
+    LARGE_SIZE = 128 * 1024,
+    LARGEST_ON_HEAP = 2 * TP_MAX_DOCUMENT_SIZE,
+};
 
 static struct native *natives;
 static _Thread_local char *refusal;
@@ -87,11 +94,29 @@ double get_float(slot from)
     return GETFLOAT(from);
 }
 
+/* These are the thresholds to which glibc would rise by itself, after the largest of blocks. */
+static void keep_heap_warm(void)
+{
+    (void)mallopt(M_MMAP_THRESHOLD, LARGEST_ON_HEAP);
+    (void)mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_ON_HEAP);
+}
+
+/* The VM frees a binary at every assignment. Giving its pages back to the kernel each time takes
+ * longer than all the copying. */
+static void note_size(size_t size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    if (size >= LARGE_SIZE)
+        (void)pthread_once(&once, keep_heap_warm);
+}
+
 struct bytes get_bytes(slot from)
 {
     size_t size;
     const char *at = GETNATIVEPAYLOAD(from, &size, NULL, NULL);
 
+    note_size(size);
     return (struct bytes){at ? at : "", size};
 }
 
@@ -131,6 +156,7 @@ tp_status set_float(slot into, double number)
 
 tp_status set_bytes(slot into, const void *bytes, size_t size)
 {
+    note_size(size);
     return SETNATIVEPAYLOAD(into, bytes, size, NULL, 0) == 0 ? TP_OK : no_memory();
 }
 
