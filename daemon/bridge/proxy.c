@@ -20,10 +20,19 @@ struct parked_errand {
 static struct bulletin *own_bulletin;
 static struct scheduler *own_scheduler;
 
+/* Until its fiber has run, a failure has not tripped fail-fast, and a sibling could be taken. */
+static size_t n_unrelayed_failures;
+
+static bool has_room(void)
+{
+    return n_unrelayed_failures == 0 && caller_has_room();
+}
+
 static void on_end(struct errand *errand)
 {
     struct fiber *fiber = container_of(errand, struct parked_errand, errand)->fiber;
 
+    n_unrelayed_failures += errand->state > TP_SUCCEEDED;
     if (fiber != current.fiber)
         fiber_hasten(fiber);
 }
@@ -60,6 +69,7 @@ static enum outcome relay(tp_context *context, struct errand *errand)
         return errand->state == TP_SUCCEEDED ? OUTCOME_SUCCEEDED : OUTCOME_STOPPED;
 
     AUTO(free) char *message = errand->message;
+    n_unrelayed_failures--;
     if (message)
         (void)utf8_repair(failure->message, sizeof failure->message, message, strlen(message));
     memcpy(failure->host, errand->host, sizeof failure->host);
@@ -119,7 +129,7 @@ static void begin(struct scheduler *scheduler)
 void proxy_serve(struct bulletin *bulletin)
 {
     static const struct proxy proxy = {.begin = begin,
-                                       .has_room = caller_has_room,
+                                       .has_room = has_room,
                                        .perform = perform,
                                        .has_news = caller_has_news,
                                        .attend = caller_attend};
