@@ -28,7 +28,7 @@ struct site open_site(const struct venue *venues, size_t count)
         site.n_workers += venue->kind == VENUE_THREADS ? 1 : WORKERS;
     }
     site.daemon = use_configured_daemon(config);
-    eventually(children_of(site.daemon).count == site.n_workers);
+    eventually(children_of(site.daemon).count == site.n_workers && is_asleep(site.daemon));
     await_stillness(MOMENT_MS);
     site.n_descriptors = count_descriptors(site.daemon);
     site.n_mappings = count_mappings(site.daemon, "/memfd:");

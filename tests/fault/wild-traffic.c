@@ -57,9 +57,14 @@ static void read_status(void)
     expect_text(read_file(STATUS_LOG), "processes");
 }
 
+/* Overwriting every page takes long on a loaded machine, so patience lasts while it goes on. */
 static void read_status_until(board_word *count, uint32_t wanted)
 {
-    eventually((read_status(), *count >= wanted));
+    do {
+        uint32_t damage = board()->ready;
+
+        eventually((read_status(), *count >= wanted || board()->ready != damage));
+    } while (*count < wanted);
 }
 
 static void expect_progress(const struct scene *scene)

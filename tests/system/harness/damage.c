@@ -58,6 +58,8 @@ void overwrite(char *start, const char *end)
 
 void overwrite_every_page(char *start, const char *end)
 {
+    for (; (size_t)(end - start) > MIB; start += MIB)
+        ink_pages(start, start + MIB, true);
     ink_pages(start, end, true);
 }
 

@@ -10,7 +10,7 @@ enum ink {
     INKS,
 };
 
-/* With the ink that the board's `manner` names. These add one to the board's `ready`. The first
+/* With the ink that the board's `manner` names. These add to the board's `ready`. The first
  * spares most pages that were never touched: they hold nothing, and there are very many. */
 void overwrite(char *start, const char *end);
 void overwrite_every_page(char *start, const char *end);
