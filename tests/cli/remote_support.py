@@ -86,17 +86,20 @@ class Node:
 class Farm(Case):
     def setUp(self):
         super().setUp()
-        # The server can bind the port too, as this socket never listens.
+        self.port = self.reserve_port()
+        self.url = f"nats://127.0.0.1:{self.port}"
+
+    def reserve_port(self):
+        """A server can bind it too, as this socket never listens."""
         holder = socket.socket()
         self.addCleanup(holder.close)
         holder.bind(("127.0.0.1", 0))
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self.port = holder.getsockname()[1]
-        self.url = f"nats://127.0.0.1:{self.port}"
+        return holder.getsockname()[1]
 
     def start_server(self, settings=""):
-        log = pathlib.Path(write("server.log", ""))
-        config = write("server.conf", f"listen: 127.0.0.1:{self.port}\n{settings}\n")
+        log = pathlib.Path(write(f"server-{self.port}.log", ""))
+        config = write(f"server-{self.port}.conf", f"listen: 127.0.0.1:{self.port}\n{settings}\n")
         self.server = self.spawn([SERVER, "-c", config, "-l", log], stderr=subprocess.STDOUT)
         self.eventually(lambda: "Server is ready" in log.read_text()
                         or self.server.poll() is not None, "the server")

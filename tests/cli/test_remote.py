@@ -131,8 +131,7 @@ class Processes(Served):
         worker = caller.call("pid")["value"]
         for pid in host.daemon.pid, caller.daemon.pid, worker:
             self.assertNotIn("libnats", read_proc(pid, "maps"))
-        for pid in self.await_named("taskpool-bridge", 2):
-            self.assertIn("libnats", read_proc(pid, "maps"))
+        self.assertEqual(len(named("taskpool-bridge")), 2)
 
     def test_there_is_no_bridge_without_a_pool_that_needs_one(self):
         host = self.node("east", exported().replace(f"export = {SUBJECT}\n", ""))

@@ -9,9 +9,12 @@ struct holdings {
     size_t n_threads;
 };
 
+/* A bridge hides its descriptors from all but root, as it does its memory. */
 static struct holdings holdings_of(pid_t bridge)
 {
-    return (struct holdings){count_descriptors(bridge), count_threads(bridge)};
+    bool is_open = access(format("/proc/%d/fd", bridge), R_OK) == 0;
+
+    return (struct holdings){is_open ? count_descriptors(bridge) : 0, count_threads(bridge)};
 }
 
 static bool holds_no_more(pid_t bridge, struct holdings before)

@@ -122,15 +122,28 @@ LEASE_TEST(a_host_that_wakes_after_its_lease_cancels_its_task_and_serves_again)
 static struct node **const supervisors[] = {&east, &caller};
 
 /* No task passes through one. */
-LEASE_TEST_EACH(a_stopped_supervisor_holds_up_no_task, supervisors)
+FARM_TEST_EACH(a_stopped_supervisor_holds_up_no_task, supervisors)
 {
     SCOPE *scope = set_scene();
     pid_t daemon = (*supervisors[round])->daemon;
 
     stop_descendant(daemon);
-    let_time_pass(SHORT_LEASE_MS + SHORT_LEASE_MS / 4);
     expect_no_harm();
     signal_descendant(daemon, SIGCONT);
+    expect_full_service(scope);
+}
+
+/* It could kill no task any more. */
+LEASE_TEST(a_host_whose_supervisor_stays_stopped_gives_up_its_task)
+{
+    SCOPE *scope = set_scene();
+
+    east->is_harmed = true;
+    stop_descendant(east->daemon);
+    expect_only_east_to_be_lost();
+    expect_text(message_of(on_east->task), "its daemon has stopped");
+    signal_descendant(east->daemon, SIGCONT);
+    await_word(&on_east->saw_stop);
     expect_full_service(scope);
 }
 

@@ -48,6 +48,7 @@ void expect_carried(const struct job *job, size_t size)
     AUTO(tp_value_free)
     tp_value *cargo = new_cargo((uint32_t)job_number(job), size, tp_task_user_data(job->task));
 
+    expect_ok(tp_task_wait(job->task, LONG_PATIENCE_MS, NULL));
     expect_end(job->task, SUCCEEDED);
     expect_equal(job->runs, 1);
     expect_that(tp_value_equal(value_of(job->task), cargo), "%zu bytes came back changed", size);

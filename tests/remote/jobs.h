@@ -8,6 +8,9 @@
 #define SCOPE AUTO(tp_scope_free) tp_scope
 #define LARGEST (TP_MAX_DOCUMENT_SIZE - DOCUMENT_OVERHEAD)
 
+/* For a value that takes many turns of many processes. */
+#define LONG_PATIENCE_MS (4L * PATIENCE_MS)
+
 /* A job whose request and result are the same stretch of noise, which starts with its number and
  * ends with the text. */
 struct job *job_carry(tp_scope *scope, size_t size, const char *text);

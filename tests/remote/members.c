@@ -239,6 +239,24 @@ LEASE_TEST(with_no_host_a_task_is_lost_after_a_lease_or_meets_its_deadline)
     expect_equal(lost->runs + late->runs, 0);
 }
 
+/* The running task keeps the session open, and the stream of tasks leaves no pause. */
+LEASE_TEST(tasks_are_lost_while_the_only_host_is_drained_and_no_longer_once_it_is_resumed)
+{
+    struct node *host = start_host("east", 2, "");
+    struct node *caller = start_caller("caller", "");
+    SCOPE *scope = scope_at(caller);
+    struct job *running = job_start(scope, "obey");
+    ADMIN *admin = admin_of(host);
+
+    expect_ok(tp_admin_drain(admin, FARM_POOL));
+    expect_unstarted(job_submit(scope, "succeed"), NO_HOSTS);
+    expect_ok(tp_admin_resume(admin, FARM_POOL));
+    eventually(state_of(job_submit(scope, "succeed")->task) == TP_SUCCEEDED);
+    expect_jobs(submit_jobs(scope, "toil", 20), 20, SUCCEEDED);
+    job_proceed(running);
+    expect_job(running, SUCCEEDED);
+}
+
 LEASE_TEST(a_pool_that_is_not_exported_cannot_be_reached)
 {
     const char *secret = strchr(strstr(export_section("secret", 1, ""), "export ="), '\n');

@@ -172,6 +172,35 @@ FARM_TEST(two_callers_take_turns_at_a_host_with_one_place)
                 EACH);
 }
 
+static _Atomic bool is_over;
+
+static void *keep_busy(void *scope)
+{
+    for (int n_out = 0; !is_over; n_out++) {
+        submit(scope, "echo", NULL);
+        if (n_out >= 8)
+            expect_ok(tp_task_release(next_of(scope)));
+    }
+    return NULL;
+}
+
+/* The room that it was granted must still be its own when its last byte arrives. */
+FARM_TEST(a_large_request_gets_its_turn_at_a_host_that_another_caller_keeps_busy)
+{
+    start_host("small", 1, "admission = 1");
+
+    SCOPE *busy = scope_at(start_caller("busy", ""));
+    SCOPE *heavy = scope_at(start_caller("heavy", ""));
+
+    expect_job(job_submit(busy, "succeed"), SUCCEEDED);
+
+    pthread_t thread = start_thread(keep_busy, busy);
+
+    expect_carried(job_carry(heavy, 12 * MIB, ""), 12 * MIB);
+    is_over = true;
+    join_thread(thread);
+}
+
 FARM_TEST(an_idle_caller_keeps_no_room_from_another)
 {
     start_host("small", 2, "");

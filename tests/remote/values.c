@@ -80,6 +80,7 @@ FARM_TEST(the_largest_request_passes_with_the_largest_extras)
         scope, "return_arguments", largest,
         SUBMIT_OPTIONS(.factory_arguments = largest, .trace_identity = format("%0255d", 0)));
 
+    expect_ok(tp_task_wait(task, LONG_PATIENCE_MS, NULL));
     expect_end(task, SUCCEEDED);
     expect_equal(size_of_binary(value_of(task)), LARGEST);
 }
