@@ -216,10 +216,11 @@ class Pools(SocketCase):
                          ["made", "trace", os.getcwd(), "A=1", "B=é"])
 
     def test_a_program_is_found_in_the_given_path(self):
-        pool = self.client.call(open_pool={"program": "first", "arguments": ["unused"],
+        pool = self.client.call(open_pool={"program": "epoll", "arguments": ["unused"],
                                            "environment": [f"PATH={BUILD}/contrib/examples"]}).id
-        task = self.client.submit(self.client.open_scope(pool), "add_two", request={"integer": 40})
-        self.assertEqual(self.expect_end(task, "SUCCEEDED").value.integer, 42)
+        scope = self.client.open_scope(pool)
+        task = self.client.submit(scope, "count_primes", request={"integer": 100})
+        self.assertEqual(self.expect_end(task, "SUCCEEDED").value.integer, 25)
 
     def test_threads_share_a_process(self):
         scope = self.client.open_scope(self.client.open_pool(threads=True, workers=2))
