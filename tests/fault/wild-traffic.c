@@ -1,6 +1,7 @@
 /* A worker or a client overwrites all the shared memory that it can write, again and again, while
  * other clients keep the ledger, letters go round on channels and endpoints, and `taskctl status`
  * reads the lanes. The bystanders' tasks are gentle, so no death excuses the loss of one. */
+#include "tests/fault/chaos-victims.h"
 #include "tests/fault/ledger-daemon.h"
 #include "tests/fault/wild-couriers.h"
 #include "tests/system/harness/damage.h"
@@ -75,12 +76,26 @@ static void expect_progress(const struct scene *scene)
     await_laps(scene->exposed);
 }
 
+/* A worker that has survived its own damage rightly keeps its connection and what it attached. */
+static void kill_attached_workers(pid_t daemon)
+{
+    struct pids workers = children_of(daemon);
+
+    for (size_t i = 0; i < workers.count; i++) {
+        const char *maps = try_read(format("/proc/%d/maps", workers.pids[i]));
+
+        if (maps && strstr(maps, "/memfd:taskpool-bells"))
+            kill_victim(pick_process(workers.pids[i]));
+    }
+}
+
 static void close_scene(struct scene *scene)
 {
     dismiss_clients(scene->clients, scene->n_clients);
     stop_circuit(scene->sheltered);
     stop_circuit(scene->exposed);
     reopen_runtime(NULL);
+    kill_attached_workers(scene->site.daemon);
     close_site(&scene->site);
     expect(ledger_audit().by_state[TP_SUCCEEDED] > 0);
 }
