@@ -18,7 +18,7 @@ class WithoutNats(Farm):
     def test_the_keys_are_refused_with_the_reason(self):
         for section in REMOTE, exported():
             self.assertRegex(self.check(nats_section(server=self.url) + section, status=1),
-                             "(?i)without.nats")
+                             "needs NATS.*built without")
 
 
 @unittest.skipUnless(HAS_NATS, "this build has no NATS")
