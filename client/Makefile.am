@@ -57,19 +57,29 @@ libcore_la_SOURCES += \
 	client/local/local.c \
 	client/object/attachment.c client/object/attachment.h \
 	client/object/buffer.c \
-	client/object/directory.c client/object/directory.h \
 	client/object/handle.c client/object/handle.h \
 	client/object/hold.c client/object/hold.h \
 	client/object/keep.c \
 	client/object/line.c client/object/line.h \
-	client/object/pump.c client/object/pump.h \
 	client/object/storage.c client/object/storage.h \
-	client/object/switchboard.c client/object/switchboard.h \
 	client/runtime/dial.c client/runtime/dial.h \
+	client/runtime/directory.c client/runtime/directory.h \
+	client/runtime/handles.c client/runtime/handles.h \
 	client/runtime/link.c client/runtime/link.h \
 	client/runtime/order.c client/runtime/order.h \
+	client/runtime/pump.c client/runtime/pump.h \
 	client/runtime/runtime.c client/runtime/runtime.h \
 	client/runtime/supervised.c \
+	client/runtime/switchboard.c client/runtime/switchboard.h \
+	client/station/belonging.c client/station/belonging.h \
+	client/station/context.c client/station/context.h \
+	client/station/current.h \
+	client/station/herald.c client/station/herald.h \
+	client/station/outbox.c client/station/outbox.h \
+	client/station/post.h \
+	client/station/request.c client/station/request.h \
+	client/station/station.c client/station/station.h \
+	client/station/take.c client/station/take.h \
 	client/sync/atomic.c \
 	client/sync/group.c \
 	client/sync/mutex.c \
@@ -94,29 +104,20 @@ libcore_la_SOURCES += \
 	client/task/timers.c client/task/timers.h \
 	client/task/wake.c client/task/wake.h \
 	client/wait/block.c client/wait/block.h \
-	client/wait/current.h \
 	client/wait/fiber.c client/wait/fiber.h \
 	client/wait/helper.c client/wait/helper.h \
 	client/wait/scheduler.c client/wait/scheduler.h \
 	client/wait/source.c client/wait/source.h \
 	client/wait/wait.c client/wait/wait.h \
-	client/worker/belonging.c client/worker/belonging.h \
 	client/worker/builtin.c client/worker/builtin.h \
-	client/worker/context.c client/worker/context.h \
 	client/worker/crew.c client/worker/crew.h \
-	client/worker/herald.c client/worker/herald.h \
 	client/worker/juggler.c client/worker/juggler.h \
 	client/worker/loop.c client/worker/loop.h \
-	client/worker/outbox.c client/worker/outbox.h \
 	client/worker/overflow.c client/worker/overflow.h \
-	client/worker/post.h \
 	client/worker/proxy.h \
 	client/worker/pull.c client/worker/pull.h \
-	client/worker/request.c client/worker/request.h \
 	client/worker/rota.c client/worker/rota.h \
 	client/worker/run.c client/worker/run.h \
-	client/worker/station.c client/worker/station.h \
-	client/worker/take.c client/worker/take.h \
 	client/worker/targets.c client/worker/targets.h \
 	client/worker/worker.c client/worker/worker.h
 

@@ -24,4 +24,4 @@ contrib_examples_module_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddi
 TESTS += contrib/examples/test_examples.py
 EXTRA_DIST += contrib/examples/hosts.sh contrib/examples/test_examples.py \
 	bootstrap .clang-format .clang-tidy .flake8 \
-	.ci/check-install .ci/count-tests .ci/lint .ci/run
+	.ci/check-install .ci/check-layers .ci/count-tests .ci/lint .ci/run

@@ -3,16 +3,21 @@ taskpoold_SOURCES = \
 	daemon/adapters.c \
 	daemon/attach.c \
 	daemon/belfry.c daemon/belfry.h \
+	daemon/census.c daemon/census.h \
 	daemon/client.c daemon/client.h \
 	daemon/counter.c daemon/counter.h \
 	daemon/customs.c daemon/customs.h \
+	daemon/exporter.c daemon/exporter.h \
+	daemon/history.c daemon/history.h \
 	daemon/holds.c daemon/holds.h \
 	daemon/host.c daemon/host.h \
+	daemon/keeper.c daemon/keeper.h \
 	daemon/listener.c daemon/listener.h \
 	daemon/log.c daemon/log.h \
 	daemon/loop.c daemon/loop.h \
 	daemon/main.c \
 	daemon/manager.h \
+	daemon/minder.c daemon/minder.h \
 	daemon/named.c daemon/named.h \
 	daemon/objects.c daemon/objects.h \
 	daemon/output.c daemon/output.h \

@@ -1,6 +1,6 @@
 #include "daemon/client.h"
 
-#include "daemon/admin/census.h"
+#include "daemon/census.h"
 #include "daemon/named.h"
 #include "proto/base/doorbell.h"
 

@@ -1,7 +1,7 @@
 /* A submitter at a pool, and its lane. A private pool has one, and ends with it. */
 #pragma once
 
-#include "daemon/admin/history.h"
+#include "daemon/history.h"
 #include "daemon/loop.h"
 #include "proto/base/list.h"
 #include "proto/control/control.h"

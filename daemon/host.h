@@ -3,8 +3,8 @@
 
 #include <sys/resource.h>
 
-#include "daemon/admin/history.h"
 #include "daemon/config/config.h"
+#include "daemon/history.h"
 #include "daemon/log.h"
 #include "daemon/objects.h"
 #include "daemon/reaper.h"

@@ -5,6 +5,7 @@
 
 #include <taskpool/limits.h>
 
+#include "daemon/admin/admin.h"
 #include "daemon/supervisor.h"
 
 enum {
@@ -81,8 +82,10 @@ static struct settings read_settings(int argc, char **argv)
                                             {"help", no_argument, NULL, 'h'},
                                             {"version", no_argument, NULL, 'v'},
                                             {0}};
-    struct settings settings = {
-        .memory = CONFIG_UNSET, .usual_memory = CONFIG_UNSET, .drain_ms = -1};
+    struct settings settings = {.memory = CONFIG_UNSET,
+                                .usual_memory = CONFIG_UNSET,
+                                .drain_ms = -1,
+                                .administer = admin_answer};
     const char *memory = getenv("TASKPOOL_MEMORY");
 
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;)

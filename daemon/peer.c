@@ -3,8 +3,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "daemon/admin/admin.h"
-#include "daemon/gateway/keeper.h"
+#include "daemon/keeper.h"
 #include "daemon/peers.h"
 
 static void disconnect(struct peer *peer)
@@ -120,7 +119,7 @@ static tp_status obey(struct peer *peer, struct received *received)
         return TP_OK;
     }
     if (frame->body_case == CONTROL__FRAME__BODY_ADMINISTER) {
-        peer_follow_backlog(peer, admin_answer(peer, frame));
+        peer_follow_backlog(peer, peer->peers->administer(peer, frame));
         return TP_OK;
     }
     if (holds_take_call(frame)) {

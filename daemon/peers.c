@@ -19,9 +19,9 @@ static void drop_once_no_pool_is_left(void *subject)
     peers_end_if_done(peers);
 }
 
-void peers_init(struct peers *peers, struct host *host)
+void peers_init(struct peers *peers, struct host *host, administration *administer)
 {
-    *peers = (struct peers){.host = host};
+    *peers = (struct peers){.host = host, .administer = administer};
     list_init(&peers->list);
     host->on_pool_gone = drop_once_no_pool_is_left;
     host->subject = peers;

@@ -3,8 +3,12 @@
 
 #include "daemon/peer.h"
 
+/* Answers or refuses an Administer, and gives the status of sending that. */
+typedef tp_status administration(struct peer *peer, const Control__Frame *frame);
+
 struct peers {
     struct host *host;
+    administration *administer;
     struct list list;
     struct log_meter strangers;
     bool is_ending;   /* the loop ends with the last peer */
@@ -12,7 +16,7 @@ struct peers {
     bool is_shutting_down;
 };
 
-void peers_init(struct peers *peers, struct host *host);
+void peers_init(struct peers *peers, struct host *host, administration *administer);
 
 /* Takes the socket, even on failure. A peer that may not come in is told so, which is no failure.
  */

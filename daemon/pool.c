@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "daemon/admin/census.h"
+#include "daemon/census.h"
 #include "daemon/counter.h"
 #include "daemon/named.h"
 #include "proto/base/process.h"

@@ -11,8 +11,8 @@
  * A worker's end leads to WAITING, DORMANT or VACANT. */
 #pragma once
 
-#include "daemon/bridge/minder.h"
 #include "daemon/confine/meter.h"
+#include "daemon/minder.h"
 #include "daemon/output.h"
 #include "daemon/workshop.h"
 #include "proto/control/wire.h"

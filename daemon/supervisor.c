@@ -6,7 +6,7 @@
 
 #include "proto/base/cleanup.h"
 
-#include "daemon/bridge/exporter.h"
+#include "daemon/exporter.h"
 #include "daemon/named.h"
 
 enum {
@@ -181,7 +181,7 @@ static tp_status serve(struct supervisor *supervisor)
 {
     struct event_base *base = supervisor->host.base;
 
-    peers_init(&supervisor->peers, &supervisor->host);
+    peers_init(&supervisor->peers, &supervisor->host, supervisor->settings.administer);
     supervisor->on_drain = loop_new_timer(base, on_drain, supervisor);
     tp_status status = supervisor->on_drain ? watch_signals(supervisor) : error_no_memory();
     if (status != TP_OK)

@@ -3,6 +3,7 @@
 
 #include "daemon/listener.h"
 #include "daemon/manager.h"
+#include "daemon/peers.h"
 
 /* From the command line, which wins over the configuration. */
 struct settings {
@@ -14,6 +15,7 @@ struct settings {
     int64_t drain_ms;      /* or -1 */
     bool is_private;       /* serves the one connection that it is started with */
     bool only_checks;
+    administration *administer;
 };
 
 struct supervisor {

@@ -21,6 +21,7 @@ libcore_la_SOURCES += \
 	proto/base/thread.c proto/base/thread.h \
 	proto/base/umask.c proto/base/umask.h \
 	proto/control/control.c proto/control/control.h \
+	proto/control/gateway.h \
 	proto/control/wire.c proto/control/wire.h \
 	proto/lane/arena.c proto/lane/arena.h \
 	proto/lane/bell.h \

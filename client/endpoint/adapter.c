@@ -2,7 +2,7 @@
 #include "client/endpoint/adapter.h"
 
 #include "client/endpoint/operation.h"
-#include "client/worker/context.h"
+#include "client/station/context.h"
 #include "proto/base/options.h"
 
 tp_status adapter_refuse(const tp_endpoint *endpoint, uint32_t right, int64_t wait_ms)

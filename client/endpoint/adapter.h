@@ -6,9 +6,9 @@
 #pragma once
 
 #include "client/object/hold.h"
-#include "client/wait/current.h"
+#include "client/station/belonging.h"
+#include "client/station/current.h"
 #include "client/wait/wait.h"
-#include "client/worker/belonging.h"
 #include "proto/base/cleanup.h"
 #include "proto/object/endpoint.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/endpoint/bytes.h"
-#include "client/object/pump.h"
+#include "client/runtime/pump.h"
 #include "client/task/completion.h"
 
 enum operation_kind {

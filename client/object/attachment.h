@@ -8,8 +8,8 @@
 
 #include <taskpool/channel.h>
 
-#include "client/object/directory.h"
 #include "client/object/hold.h"
+#include "client/runtime/directory.h"
 #include "client/wait/block.h"
 
 struct object_handle;

@@ -1,8 +1,8 @@
 /* This process's hold on a shared object, which keeps it alive at the supervisor. */
 #pragma once
 
-#include "client/object/switchboard.h"
 #include "client/runtime/runtime.h"
+#include "client/runtime/switchboard.h"
 #include "proto/object/header.h"
 #include "proto/object/reference.h"
 

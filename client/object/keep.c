@@ -2,7 +2,7 @@
 #include <sys/socket.h>
 
 #include "client/object/hold.h"
-#include "client/worker/context.h"
+#include "client/station/context.h"
 #include "proto/base/cleanup.h"
 
 struct keeper {

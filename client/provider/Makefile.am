@@ -3,7 +3,6 @@ libcore_la_SOURCES += \
 	client/provider/document.c \
 	client/provider/endpoints.c \
 	client/provider/envelope.c client/provider/envelope.h \
-	client/provider/handles.c client/provider/handles.h \
 	client/provider/provider.c client/provider/provider.h \
 	client/provider/record.c client/provider/record.h \
 	client/provider/request.c \

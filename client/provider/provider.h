@@ -4,7 +4,7 @@
 
 #include <taskpool/scope.h>
 
-#include "client/provider/handles.h"
+#include "client/runtime/handles.h"
 #include "client/runtime/runtime.h"
 
 struct request {

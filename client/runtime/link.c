@@ -4,7 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
-#include "client/object/switchboard.h"
+#include "client/runtime/switchboard.h"
 #include "client/task/errands.h"
 #include "client/task/pool.h"
 #include "client/task/recover.h"

@@ -1,7 +1,7 @@
 #include "client/runtime/runtime.h"
 
-#include "client/object/directory.h"
-#include "client/provider/handles.h"
+#include "client/runtime/directory.h"
+#include "client/runtime/handles.h"
 #include "client/task/await.h"
 #include "client/task/pool.h"
 #include "client/wait/block.h"

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "client/station/context.h"
+#include "client/station/current.h"
 #include "client/task/recover.h"
 #include "client/task/requests.h"
 #include "client/task/stop.h"
 #include "client/task/wake.h"
-#include "client/wait/current.h"
-#include "client/worker/context.h"
 
 void audience_init(struct audience *audience)
 {

@@ -3,8 +3,8 @@
  * The locks are taken in this order: the station's, a family's, a pool's. */
 #pragma once
 
+#include "client/station/context.h"
 #include "client/task/state.h"
-#include "client/worker/context.h"
 
 struct family {
     _Atomic size_t n_references; /* its task, its scopes, and the families of their tasks */

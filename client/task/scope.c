@@ -1,9 +1,9 @@
+#include "client/station/current.h"
 #include "client/task/await.h"
 #include "client/task/family.h"
 #include "client/task/pool.h"
 #include "client/task/settle.h"
 #include "client/task/timers.h"
-#include "client/wait/current.h"
 #include "proto/base/cleanup.h"
 
 static tp_status enter(tp_scope *scope, int64_t wait_ms)

@@ -13,11 +13,11 @@ taskctl_SOURCES = \
 	client/taskctl/lines.c client/taskctl/lines.h \
 	client/taskctl/lookout.c client/taskctl/lookout.h \
 	client/taskctl/main.c \
-	client/taskctl/map.c \
 	client/taskctl/map/batch.c client/taskctl/map/batch.h \
 	client/taskctl/map/input.c client/taskctl/map/input.h \
 	client/taskctl/map/job.c client/taskctl/map/job.h \
 	client/taskctl/map/log.c client/taskctl/map/log.h \
+	client/taskctl/map/map.c \
 	client/taskctl/map/output.c client/taskctl/map/output.h \
 	client/taskctl/map/progress.c client/taskctl/map/progress.h \
 	client/taskctl/map/slots.c client/taskctl/map/slots.h \

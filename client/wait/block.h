@@ -1,9 +1,9 @@
 /* A blocking call is a step that never blocks, made again whenever one of its interests stirs. */
 #pragma once
 
-#include "client/wait/current.h"
+#include "client/station/context.h"
+#include "client/station/current.h"
 #include "client/wait/wait.h"
-#include "client/worker/context.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 

@@ -10,7 +10,7 @@
 
 #include <taskpool/fiber.h>
 
-#include "client/wait/current.h"
+#include "client/station/current.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/memory.h"
 

@@ -1,6 +1,6 @@
 #include "client/wait/scheduler.h"
 
-#include "client/wait/current.h"
+#include "client/station/current.h"
 #include "proto/lane/bell.h"
 
 void scheduler_init(struct scheduler *scheduler, _Atomic uint32_t *bell, uint32_t bell_bits,

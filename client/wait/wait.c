@@ -2,10 +2,10 @@
 
 #include <sched.h>
 
-#include "client/wait/current.h"
+#include "client/station/context.h"
+#include "client/station/current.h"
+#include "client/station/herald.h"
 #include "client/wait/scheduler.h"
-#include "client/worker/context.h"
-#include "client/worker/herald.h"
 #include "proto/lane/bell.h"
 
 /* A spin outlasts the waking of a peer on an idle core, or two sleepers could never find their way

@@ -1,7 +1,7 @@
 #include "client/worker/crew.h"
 
-#include "client/wait/current.h"
-#include "client/worker/herald.h"
+#include "client/station/current.h"
+#include "client/station/herald.h"
 #include "client/worker/run.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"

@@ -2,7 +2,7 @@
 
 #include <taskpool/fiber.h>
 
-#include "client/wait/current.h"
+#include "client/station/current.h"
 #include "client/worker/overflow.h"
 #include "client/worker/run.h"
 #include "proto/base/cleanup.h"

@@ -5,8 +5,8 @@
 
 #include <signal.h>
 
+#include "client/station/context.h"
 #include "client/wait/scheduler.h"
-#include "client/worker/context.h"
 #include "client/worker/rota.h"
 
 struct runner {

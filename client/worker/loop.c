@@ -3,8 +3,8 @@
 #include <sched.h>
 #include <sys/wait.h>
 
-#include "client/wait/current.h"
-#include "client/worker/confine.h"
+#include "client/station/confine.h"
+#include "client/station/current.h"
 #include "client/worker/proxy.h"
 #include "client/worker/run.h"
 #include "proto/base/cleanup.h"

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "client/wait/current.h"
+#include "client/station/context.h"
+#include "client/station/current.h"
 #include "client/wait/fiber.h"
-#include "client/worker/context.h"
 
 /* A handler has no other way to them. */
 static const struct chair *reporter;

@@ -4,7 +4,7 @@
 
 #include <signal.h>
 
-#include "client/worker/station.h"
+#include "client/station/station.h"
 
 /* Says that this process is a worker, and where to leave word. */
 void overflow_report_to(const struct chair *chair);

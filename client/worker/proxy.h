@@ -2,8 +2,8 @@
  * The loop calls these on its own thread. */
 #pragma once
 
+#include "client/station/context.h"
 #include "client/wait/scheduler.h"
-#include "client/worker/context.h"
 
 struct proxy {
     void (*begin)(struct scheduler *scheduler);

@@ -4,8 +4,8 @@
  * hall. So an idle client costs it nothing. */
 #pragma once
 
-#include "client/worker/outbox.h"
-#include "client/worker/take.h"
+#include "client/station/outbox.h"
+#include "client/station/take.h"
 
 /* All that the worker has at one lane. */
 struct berth {

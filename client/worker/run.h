@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/worker/context.h"
+#include "client/station/context.h"
 #include "client/worker/targets.h"
 
 /* Runs the task in `context->taken`, unless it has been stopped, publishes how it went and lets go

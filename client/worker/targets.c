@@ -167,3 +167,8 @@ tp_status targets_instance(struct targets *targets, const tp_target *target, tp_
     context->instance = search.found;
     return TP_OK;
 }
+
+void *tp_context_instance(const tp_context *context)
+{
+    return context->instance && !context->is_in_factory ? context->instance->made : NULL;
+}

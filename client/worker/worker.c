@@ -9,7 +9,7 @@
 #include <sys/prctl.h>
 #include <sysexits.h>
 
-#include "client/worker/confine.h"
+#include "client/station/confine.h"
 #include "client/worker/crew.h"
 #include "client/worker/overflow.h"
 #include "client/worker/proxy.h"

@@ -1,8 +1,6 @@
 taskpoold_SOURCES += \
 	daemon/admin/admin.c daemon/admin/admin.h \
-	daemon/admin/census.c daemon/admin/census.h \
 	daemon/admin/glance.c daemon/admin/glance.h \
-	daemon/admin/history.c daemon/admin/history.h \
 	daemon/admin/links.c daemon/admin/links.h \
 	daemon/admin/report.c daemon/admin/report.h \
 	daemon/admin/stalls.c daemon/admin/stalls.h \

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "daemon/bridge/exporter.h"
+#include "daemon/exporter.h"
 #include "daemon/named.h"
 
 struct listing {

@@ -2,7 +2,7 @@
 
 #include <taskpool/admin.h>
 
-#include "daemon/admin/census.h"
+#include "daemon/census.h"
 #include "daemon/named.h"
 #include "daemon/peer.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/admin/glance.h"
-#include "daemon/admin/history.h"
+#include "daemon/history.h"
 #include "daemon/host.h"
 
 /* What has lasted this long is worth an explanation. */

@@ -1,7 +1,4 @@
-taskpoold_SOURCES += \
-	daemon/bridge/exporter.c daemon/bridge/exporter.h \
-	daemon/bridge/minder.c daemon/bridge/minder.h \
-	proto/bridge/bulletin.h
+taskpoold_SOURCES += proto/bridge/bulletin.h
 
 if HAVE_NATS
 # All that needs no server, and so can be fuzzed.

@@ -2,7 +2,7 @@
  * errand has ended, and then ends as that did. */
 #include "daemon/bridge/proxy.h"
 
-#include "client/wait/current.h"
+#include "client/station/current.h"
 #include "client/worker/proxy.h"
 #include "client/worker/worker.h"
 #include "daemon/bridge/caller.h"

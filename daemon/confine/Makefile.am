@@ -18,7 +18,7 @@ dist_man_MANS += man/tp_limits.3
 dist_docs_DATA += docs/security.md
 
 libcore_la_SOURCES += \
-	client/worker/confine.c client/worker/confine.h \
+	client/station/confine.c client/station/confine.h \
 	proto/base/landlock.h \
 	proto/base/resident.h \
 	proto/control/confinement.h

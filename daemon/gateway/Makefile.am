@@ -19,8 +19,6 @@ taskpool_gateway_SOURCES = \
 	daemon/gateway/waiters.c daemon/gateway/waiters.h
 taskpool_gateway_LDADD = libcalls.la libcore.la
 
-taskpoold_SOURCES += daemon/gateway/keeper.c daemon/gateway/keeper.h
-
 noinst_LTLIBRARIES += libcalls.la
 nodist_libcalls_la_SOURCES = proto/calls.pb-c.c proto/calls.pb-c.h
 libcalls_la_CFLAGS = $(AM_CFLAGS) -Wno-missing-braces

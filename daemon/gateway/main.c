@@ -10,9 +10,9 @@
 #include "daemon/gateway/client.h"
 #include "daemon/gateway/events.h"
 #include "daemon/gateway/guest.h"
-#include "daemon/gateway/keeper.h"
 #include "daemon/gateway/serve.h"
 #include "proto/base/cleanup.h"
+#include "proto/control/gateway.h"
 
 /* It outlives a supervisor that is killed by a moment, to tell the client how its tasks ended. */
 static void tidy_signals(void)

@@ -3,11 +3,11 @@
 #include <signal.h>
 
 #include "daemon/gateway/events.h"
-#include "daemon/gateway/keeper.h"
 #include "daemon/gateway/tasks.h"
 #include "daemon/gateway/waiters.h"
 #include "proto/base/error.h"
 #include "proto/control/control.h"
+#include "proto/control/gateway.h"
 
 struct service {
     const struct standing *standing;

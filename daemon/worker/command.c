@@ -8,8 +8,8 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "client/worker/confine.h"
-#include "client/worker/context.h"
+#include "client/station/confine.h"
+#include "client/station/context.h"
 #include "client/worker/worker.h"
 #include "daemon/worker/launch.h"
 #include "daemon/worker/streams.h"

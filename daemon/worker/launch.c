@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/worker/confine.h"
+#include "client/station/confine.h"
 
 void launcher_init(struct launcher *launcher)
 {

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "client/worker/context.h"
+#include "client/station/context.h"
 #include "proto/base/cleanup.h"
 
 /* What is kept takes well under half of the descriptors that we may have. */

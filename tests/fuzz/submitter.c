@@ -2,10 +2,10 @@
  * pool, mail, claims, and results that are honest, forged or overwritten. Each task ends once, with
  * a completion that is well made, and that is true for as long as nothing was forged. */
 #include "client/runtime/runtime.h"
+#include "client/station/outbox.h"
 #include "client/task/errands.h"
 #include "client/task/preview.h"
 #include "client/task/results.h"
-#include "client/worker/outbox.h"
 #include "proto/lane/supplies.h"
 #include "tests/fuzz/ledger.h"
 

@@ -2,6 +2,7 @@
  * deaths, and what they write in lanes and on boards. It starts no process. Each call gets its
  * answer, a bystander is still served, and no memory or descriptor is left at the end. */
 #include "daemon/supervisor.h"
+#include "daemon/admin/admin.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -10,7 +11,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
-#include "daemon/gateway/keeper.h"
+#include "daemon/keeper.h"
 #include "daemon/program.h"
 #include "proto/base/helper.h"
 #include "tests/fuzz/rules.h"
@@ -318,6 +319,7 @@ void fuzz_one(struct bytes input)
     memset(actors, 0, sizeof actors);
     forget_texts();
     expect_ok(supervisor_run(&(struct settings){.config_path = config_path,
+                                                .administer = admin_answer,
                                                 .memory = CONFIG_UNSET,
                                                 .usual_memory = CONFIG_UNSET,
                                                 .is_private = true}));

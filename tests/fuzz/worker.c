@@ -1,8 +1,8 @@
 /* The real worker loop, at a lane whose requests and claims the input overwrites whenever the
  * worker would wait. It never exits, a target sees only valid values, and no task starts twice. */
+#include "client/station/current.h"
 #include "client/task/pool.h"
 #include "client/task/recover.h"
-#include "client/wait/current.h"
 #include "client/worker/crew.h"
 #include "proto/base/doorbell.h"
 #include "proto/lane/supplies.h"

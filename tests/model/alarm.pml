@@ -1,4 +1,4 @@
-/* How the supervisor learns of a deadline: post_on_board in client/worker/take.c, and watch_look in
+/* How the supervisor learns of a deadline: post_on_board in client/station/take.c, and watch_look in
  * proto/lane/watch.c. A worker rings only for a deadline earlier than the alarm on its board.
  *
  * The shape is the number of tasks. Each has any deadline, and the last overruns its own. */

@@ -1,4 +1,4 @@
-/* Part of lane.pml: client/worker/take.c and run.c. One process is each worker of a seat in
+/* Part of lane.pml: client/station/take.c and run.c. One process is each worker of a seat in
  * turn. */
 
 #define IS_THIS_LAP (lap[SLOT(ticket)] == LAP(ticket))

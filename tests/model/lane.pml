@@ -1,5 +1,5 @@
 /* Claims, cancels, kills and deaths on one lane. Each step here is one access to shared memory in
- * client/task/, client/worker/take.c and run.c, or proto/lane/watch.c. Those accesses are
+ * client/task/, client/station/take.c and run.c, or proto/lane/watch.c. Those accesses are
  * sequentially consistent, or published by a release, so memory is plain here. Wake-ups are taken
  * for granted: wake.pml checks them.
  *

@@ -1,5 +1,5 @@
 /* How a change to a shared object wakes its other holders: client/endpoint/side.h and block.c,
- * proto/object/header.c and bells.h, client/object/switchboard.c and daemon/adapters.c. A channel,
+ * proto/object/header.c and bells.h, client/runtime/switchboard.c and daemon/adapters.c. A channel,
  * a mutex and a wait group use the same words (client/object/line.c).
  *
  * One holder commits values, and may die at any step. In another a thread sleeps on its

@@ -1,5 +1,5 @@
 /* How a result reaches a waiter that cannot hear the lane's bell, such as a lightweight task:
- * client/task/audience.c, and wake_relay in client/worker/outbox.c. The pool is local, so its
+ * client/task/audience.c, and wake_relay in client/station/outbox.c. The pool is local, so its
  * worker relays by itself, with no system call to order its loads.
  *
  * The shape is the number of tasks. The waiter waits for the last. */

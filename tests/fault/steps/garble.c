@@ -1,6 +1,6 @@
 #include "tests/fault/steps/garble.h"
 
-#include "client/worker/context.h"
+#include "client/station/context.h"
 
 static struct result_entry *target;
 

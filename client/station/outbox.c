@@ -1,4 +1,4 @@
-#include "client/worker/outbox.h"
+#include "client/station/outbox.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "daemon/bridge/exporter.h"
+#include "daemon/exporter.h"
 
 #include <stdio.h>
 #include <sys/param.h>

@@ -1,10 +1,10 @@
-#include "client/worker/station.h"
+#include "client/station/station.h"
 
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sysexits.h>
 
-#include "client/worker/confine.h"
+#include "client/station/confine.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/doorbell.h"
 #include "proto/base/error.h"

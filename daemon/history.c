@@ -1,4 +1,4 @@
-#include "daemon/admin/history.h"
+#include "daemon/history.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
  * thread started for the first of them hears of each stop and alerts them all. */
 #pragma once
 
-#include "client/worker/station.h"
+#include "client/station/station.h"
 
 struct hearer {
     struct list link;                     /* in station.hearers */

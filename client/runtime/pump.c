@@ -1,4 +1,4 @@
-#include "client/object/pump.h"
+#include "client/runtime/pump.h"
 
 #include "proto/base/cleanup.h"
 #include "proto/base/thread.h"

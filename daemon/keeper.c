@@ -1,4 +1,4 @@
-#include "daemon/gateway/keeper.h"
+#include "daemon/keeper.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-#include "client/worker/herald.h"
+#include "client/station/herald.h"
 
 #include <poll.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-#include "daemon/admin/census.h"
+#include "daemon/census.h"
 
 #include <stdio.h>
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "client/worker/post.h"
+#include "client/station/post.h"
 
 /* Call it once the station is open, and before any thread is started. */
 tp_status confine_worker(const Control__Assignment *assignment);

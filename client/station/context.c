@@ -1,11 +1,10 @@
-#include "client/worker/context.h"
+#include "client/station/context.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "client/wait/current.h"
-#include "client/worker/targets.h"
+#include "client/station/current.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 
@@ -28,11 +27,6 @@ void context_clear_marks(tp_context *context)
     context->has_message = false;
     context->has_invalid_details = false;
     context->is_marked = false;
-}
-
-void *tp_context_instance(const tp_context *context)
-{
-    return context->instance && !context->is_in_factory ? context->instance->made : NULL;
 }
 
 int64_t tp_context_timeout_remaining(const tp_context *context)

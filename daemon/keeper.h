@@ -2,15 +2,8 @@
  * identity, its rights and its account, but it speaks from then on through its gateway. */
 #pragma once
 
-#include <signal.h>
-
 #include "proto/control/control.h"
-
-enum {
-    SOCKET_ONLY_PROTOCOL = 1,
-    GATEWAY_PARTING_MS = 2000, /* for a client to take its last answers */
-    GATEWAY_SHUTDOWN_SIGNAL = SIGUSR1,
-};
+#include "proto/control/gateway.h"
 
 struct peer;
 

@@ -1,4 +1,4 @@
-#include "client/worker/confine.h"
+#include "client/station/confine.h"
 
 #include <fcntl.h>
 #include <limits.h>

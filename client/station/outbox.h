@@ -2,7 +2,7 @@
  * lightweight task that ends waits until one would. So publishing never waits and never fails. */
 #pragma once
 
-#include "client/worker/post.h"
+#include "client/station/post.h"
 #include "proto/lane/arena.h"
 #include "proto/value/value.h"
 

@@ -1,4 +1,4 @@
-#include "client/object/switchboard.h"
+#include "client/runtime/switchboard.h"
 
 #include "proto/base/cleanup.h"
 

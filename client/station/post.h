@@ -1,7 +1,7 @@
 /* A worker's post at one lane. */
 #pragma once
 
-#include "client/worker/station.h"
+#include "client/station/station.h"
 
 struct post {
     struct station *station;

@@ -1,4 +1,4 @@
-#include "client/worker/take.h"
+#include "client/station/take.h"
 
 #include <stdlib.h>
 #include <unistd.h>

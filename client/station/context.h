@@ -5,11 +5,11 @@
 
 #include <taskpool/scope.h>
 
-#include "client/worker/belonging.h"
-#include "client/worker/herald.h"
-#include "client/worker/outbox.h"
-#include "client/worker/request.h"
-#include "client/worker/take.h"
+#include "client/station/belonging.h"
+#include "client/station/herald.h"
+#include "client/station/outbox.h"
+#include "client/station/request.h"
+#include "client/station/take.h"
 
 struct tp_context {
     struct post *post;

@@ -1,4 +1,4 @@
-#include "client/worker/request.h"
+#include "client/station/request.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * first that is still queued, so nothing waits behind a busy worker. */
 #pragma once
 
-#include "client/worker/post.h"
+#include "client/station/post.h"
 
 struct taken {
     uint64_t ticket;

@@ -1,4 +1,4 @@
-#include "client/worker/belonging.h"
+#include "client/station/belonging.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "daemon/bridge/minder.h"
+#include "daemon/minder.h"
 
 #include <syslog.h>
 

@@ -1,4 +1,4 @@
-#include "client/object/directory.h"
+#include "client/runtime/directory.h"
 
 #include <search.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "client/provider/handles.h"
+#include "client/runtime/handles.h"
 
 #include <inttypes.h>
 #include <search.h>

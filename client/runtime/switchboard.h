@@ -3,7 +3,7 @@
  * and threads that sleep elsewhere, the pump does it. */
 #pragma once
 
-#include "client/object/pump.h"
+#include "client/runtime/pump.h"
 
 struct subscriber {
     struct list link; /* in switchboard.extensions */

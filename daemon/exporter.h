@@ -2,7 +2,7 @@
  * unless it was dismissed. */
 #pragma once
 
-#include "daemon/bridge/minder.h"
+#include "daemon/minder.h"
 #include "daemon/output.h"
 
 struct peers;
