@@ -128,9 +128,9 @@ static tp_status make_endpoint(struct object *object)
 {
     bool is_null = object->kind == CONTROL__OBJECT_KIND__NULL_ENDPOINT;
 
-    if (is_null ? object->size != 0 : object->size < 1 || object->size > TP_MAX_CAPACITY)
+    if (is_null ? object->size != 0 : object->size < 1 || object->size > TP_MAX_ENDPOINT_CAPACITY)
         return error_set(TP_INVALID_ARGUMENT, "an endpoint's capacity is 1 to %d bytes, not %zu",
-                         TP_MAX_CAPACITY, object->size);
+                         TP_MAX_ENDPOINT_CAPACITY, object->size);
     object->ring_size = is_null ? 0 : object_ring_size(object, object->size);
     return make_memory(object, "taskpool-endpoint", ENDPOINT_RING_AT + object->ring_size);
 }

@@ -34,12 +34,12 @@ void adapter_close(tp_endpoint *endpoint, bool is_abandoned)
     free(endpoint);
 }
 
-void tp_endpoint_close(tp_endpoint *endpoint)
+void tp_endpoint_free(tp_endpoint *endpoint)
 {
     adapter_close(endpoint, false);
 }
 
-DEFINE_CLEANUP(tp_endpoint *, tp_endpoint_close)
+DEFINE_CLEANUP(tp_endpoint *, tp_endpoint_free)
 
 static void hear(struct subscriber *subscriber)
 {
@@ -51,7 +51,7 @@ static tp_status map(tp_endpoint *endpoint, int memory)
 {
     size_t ring_size = endpoint->hold.ring_size;
 
-    if (endpoint->hold.size > ring_size || ring_size > TP_MAX_CAPACITY ||
+    if (endpoint->hold.size > ring_size || ring_size > TP_MAX_ENDPOINT_CAPACITY ||
         (ring_size & (ring_size - 1)) != 0)
         return error_literal(TP_PROVIDER_FAILURE, "the supervisor's answer makes no sense");
     tp_status status = memory_map_mirrored(&endpoint->mapping, memory, ENDPOINT_RING_AT, ring_size);
@@ -77,7 +77,7 @@ static tp_status adapter_new(tp_runtime *runtime, Control__CreateObject *order,
 
     if (!made)
         return error_null("the place for the endpoint");
-    AUTO(tp_endpoint_close)
+    AUTO(tp_endpoint_free)
     tp_endpoint *endpoint = aligned_alloc(_Alignof(tp_endpoint), sizeof *endpoint);
     if (!endpoint)
         return error_no_memory();
@@ -93,7 +93,7 @@ static tp_status adapter_new(tp_runtime *runtime, Control__CreateObject *order,
 
 static tp_status check_options(const tp_endpoint_options *options, size_t capacity)
 {
-    if ((options->flags & ~TP_ENDPOINT_HELD) != 0)
+    if ((options->flags & ~TP_OBJECT_HELD) != 0)
         return error_set(TP_INVALID_ARGUMENT, "unknown endpoint flags %#x", options->flags);
     if (options->initial_size > 0 && !options->initial)
         return error_null("the initial bytes");
@@ -115,7 +115,7 @@ tp_status tp_endpoint_memory(tp_runtime *runtime, tp_direction direction, size_t
     order.rights = direction;
     order.size = capacity;
     order.maker = current.task ? post_identity(current.task->post) : 0;
-    order.is_held = (chosen.flags & TP_ENDPOINT_HELD) != 0;
+    order.is_held = (chosen.flags & TP_OBJECT_HELD) != 0;
     status = adapter_new(runtime, &order, NULL, endpoint);
     if (status != TP_OK || chosen.initial_size == 0)
         return status;

@@ -239,9 +239,9 @@ static tp_status start(tp_endpoint *endpoint, tp_operation wanted, int64_t timeo
 static tp_status start_reading(tp_endpoint *endpoint, enum operation_kind kind, size_t most,
                                int64_t timeout_ms, tp_operation **operation)
 {
-    if (most < 1 || most > TP_MAX_CAPACITY)
+    if (most < 1 || most > TP_MAX_ENDPOINT_CAPACITY)
         return error_set(TP_INVALID_ARGUMENT, "a read is of 1 to %d bytes, not %zu",
-                         TP_MAX_CAPACITY, most);
+                         TP_MAX_ENDPOINT_CAPACITY, most);
     return start(endpoint, (tp_operation){.kind = kind, .most = MIN(most, VALUE_MAX_PAYLOAD)},
                  timeout_ms, operation);
 }

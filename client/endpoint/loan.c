@@ -37,7 +37,7 @@ static inline tp_status borrow_step(tp_endpoint *endpoint, void *job, struct obs
 static tp_status borrow_sink(tp_endpoint *endpoint, struct span *span)
 {
     uint8_t *sink = atomic_load(&endpoint->sink);
-    uint8_t *made = sink ? NULL : malloc(TP_MAX_CAPACITY);
+    uint8_t *made = sink ? NULL : malloc(TP_MAX_ENDPOINT_CAPACITY);
 
     if (made && atomic_compare_exchange_strong(&endpoint->sink, &sink, made))
         sink = STEAL(made);
@@ -57,7 +57,7 @@ static inline tp_status borrow(tp_endpoint *endpoint, enum side side, size_t lea
         return status;
     if (endpoint->capacity == 0 && side == SIDE_READ)
         return side_verdict(endpoint, side, atomic_load(&endpoint->header->state));
-    if (loan.least > (endpoint->capacity > 0 ? endpoint->capacity : TP_MAX_CAPACITY))
+    if (loan.least > (endpoint->capacity > 0 ? endpoint->capacity : TP_MAX_ENDPOINT_CAPACITY))
         return error_set(TP_INVALID_ARGUMENT, "%zu bytes cannot be lent from a capacity of %zu",
                          loan.least, endpoint->capacity);
     struct cursor *cursor = &endpoint->cursors[side];

@@ -394,8 +394,8 @@ tp_status tp_endpoint_read_value(tp_endpoint *endpoint, int64_t wait_ms, tp_valu
     return open_parcel(&parcel, receive(endpoint, wait_ms, &parcel), value);
 }
 
-tp_status tp_endpoint_read_item(tp_endpoint *endpoint, const tp_layout *layout, int64_t wait_ms,
-                                void *item, tp_value **record)
+tp_status tp_endpoint_read_item(tp_endpoint *endpoint, const tp_layout *layout, void *item,
+                                int64_t wait_ms, tp_value **record)
 {
     struct parcel parcel = {0};
     tp_status status = unpack_check(layout, item, record);

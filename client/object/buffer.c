@@ -202,7 +202,7 @@ static tp_status export(tp_buffer *buffer, tp_runtime *runtime)
     return status;
 }
 
-tp_status tp_buffer_reference(tp_runtime *runtime, tp_buffer *buffer, tp_value **reference)
+tp_status tp_buffer_reference(tp_buffer *buffer, tp_runtime *runtime, tp_value **reference)
 {
     tp_status status =
         reference ? require_bytes(buffer, false) : error_null("the place for the reference");

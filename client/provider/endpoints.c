@@ -5,7 +5,7 @@
 
 /* clang-format off */
 #define DIRECTION(field) {field, TP_KIND_INTEGER, TP_READ, TP_DUPLEX, false}
-#define SIZE(field, is_optional) {field, TP_KIND_INTEGER, 1, TP_MAX_CAPACITY, is_optional}
+#define SIZE(field, is_optional) {field, TP_KIND_INTEGER, 1, TP_MAX_ENDPOINT_CAPACITY, is_optional}
 /* clang-format on */
 
 static tp_status open_memory(tp_provider *provider, const struct field *fields)

@@ -111,7 +111,7 @@ tp_status tp_provider_start_encoded(tp_provider *provider, const void *envelope,
     return status;
 }
 
-tp_status tp_provider_wait(tp_provider *provider, int64_t wait_ms, tp_request *request)
+tp_status tp_provider_next(tp_provider *provider, int64_t wait_ms, tp_request *request)
 {
     struct request *ended;
     tp_status status =

@@ -106,10 +106,11 @@ static size_t parse_capacity(const struct verb *verb, const char *text)
 {
     uint64_t bytes;
 
-    if (tp_parse_size("--capacity", text, &bytes) != TP_OK || bytes == 0 || bytes > TP_MAX_CAPACITY)
+    if (tp_parse_size("--capacity", text, &bytes) != TP_OK || bytes == 0 ||
+        bytes > TP_MAX_ENDPOINT_CAPACITY)
         usage_error(verb,
                     "--capacity takes a size from 1 to %dM, such as 4096, 64K or 1M, not '%s'",
-                    TP_MAX_CAPACITY >> 20, text);
+                    TP_MAX_ENDPOINT_CAPACITY >> 20, text);
     return (size_t)bytes;
 }
 

@@ -53,7 +53,7 @@ static struct pipe open_pipe(const struct options *options, tp_direction rights,
 
     if ((held & rights) != rights) {
         /* A mistake is no death: the pipe stays as it was. */
-        tp_endpoint_close(given);
+        tp_endpoint_free(given);
         held_refuse_rights(options, held, rights);
     }
     if (held == rights)
@@ -61,20 +61,20 @@ static struct pipe open_pipe(const struct options *options, tp_direction rights,
 
     struct pipe pipe = {runtime, attach(options, runtime, reference_to(given, rights))};
 
-    tp_endpoint_close(given);
+    tp_endpoint_free(given);
     return pipe;
 }
 
 static int leave(struct pipe pipe)
 {
-    tp_endpoint_close(pipe.endpoint);
+    tp_endpoint_free(pipe.endpoint);
     tp_runtime_close(pipe.runtime);
     return EXIT_SUCCESS;
 }
 
 static int create(const struct options *options)
 {
-    tp_endpoint_options held = {.size = sizeof held, .flags = TP_ENDPOINT_HELD};
+    tp_endpoint_options held = {.size = sizeof held, .flags = TP_OBJECT_HELD};
     size_t capacity = options->capacity > 0 ? options->capacity : DEFAULT_CAPACITY;
     struct pipe pipe = {.runtime = held_reach_daemon(options)};
 

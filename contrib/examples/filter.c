@@ -207,8 +207,8 @@ int main(int argc, char **argv)
 
     int64_t count = run_filter(scope, argv[1], lines, matches);
 
-    tp_endpoint_close(lines);
-    tp_endpoint_close(matches);
+    tp_endpoint_free(lines);
+    tp_endpoint_free(matches);
     tp_scope_free(scope);
     tp_pool_close(pool);
     tp_runtime_close(runtime);

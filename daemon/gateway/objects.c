@@ -43,7 +43,7 @@ static tp_status close_object(struct handle *handle)
 {
     struct object *object = (struct object *)handle;
 
-    tp_endpoint_close(object->endpoint);
+    tp_endpoint_free(object->endpoint);
     tp_channel_free(object->channel);
     return TP_OK;
 }
@@ -69,7 +69,7 @@ static tp_status new_endpoint(struct object *object, tp_runtime *runtime,
                               const Control__Call__NewEndpoint *order)
 {
     const tp_endpoint_options options = {.size = sizeof options,
-                                         .flags = order->held ? TP_ENDPOINT_HELD : 0};
+                                         .flags = order->held ? TP_OBJECT_HELD : 0};
 
     return tp_endpoint_memory(runtime, TP_DUPLEX, order->capacity ?: DEFAULT_SIZE, &options,
                               &object->endpoint);

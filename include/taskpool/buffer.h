@@ -41,7 +41,7 @@ tp_status tp_buffer_move_value(tp_buffer *buffer, tp_value **value);
 tp_status tp_buffer_seal(tp_buffer *buffer, tp_value **value);
 
 /* A reference to a sealed buffer of any size, good for as long as any process has the buffer. */
-tp_status tp_buffer_reference(tp_runtime *runtime, tp_buffer *buffer, tp_value **reference);
+tp_status tp_buffer_reference(tp_buffer *buffer, tp_runtime *runtime, tp_value **reference);
 
 /* A sealed buffer over the same memory. The statuses are those of tp_endpoint_from_reference. */
 tp_status tp_buffer_from_reference(tp_runtime *runtime, const tp_value *reference,

@@ -25,12 +25,6 @@ extern "C" {
 /* As a capacity: a send never waits for a receiver, and fails at the memory budget. */
 #define TP_UNBOUNDED SIZE_MAX
 
-/* Private memory and no supervisor. Its reference is good in its own runtime alone. */
-#define TP_OBJECT_LOCAL 1U
-
-/* The daemon holds the channel until tp_channel_destroy, even while nobody has a handle. */
-#define TP_OBJECT_HELD 2U
-
 /* For channels, mutexes, wait groups and atomics. */
 typedef struct tp_object_options {
     uint32_t size;

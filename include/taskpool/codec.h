@@ -108,8 +108,8 @@ tp_status tp_layout_decode(const tp_layout *layout, const void *document, size_t
  * as above. */
 tp_status tp_endpoint_write_item(tp_endpoint *endpoint, const tp_layout *layout, const void *item,
                                  int64_t wait_ms);
-tp_status tp_endpoint_read_item(tp_endpoint *endpoint, const tp_layout *layout, int64_t wait_ms,
-                                void *item, tp_value **record);
+tp_status tp_endpoint_read_item(tp_endpoint *endpoint, const tp_layout *layout, void *item,
+                                int64_t wait_ms, tp_value **record);
 
 #ifdef __cplusplus
 }

@@ -2,7 +2,7 @@
  * tp_endpoint(3).
  *
  * A tp_endpoint is an adapter: one hold on an endpoint, with rights. Threads may share it, but none
- * may be in a call on it when it is closed. Each byte goes to one reader.
+ * may be in a call on it when it is freed. Each byte goes to one reader.
  *
  * Beside TP_WOULD_BLOCK and TP_TIMEOUT, a call that moves bytes may give:
  *   TP_END_OF_STREAM     to a reader: the stream was ended, and nothing is left
@@ -20,7 +20,7 @@
 extern "C" {
 #endif
 
-#define TP_MAX_CAPACITY 16777216
+#define TP_MAX_ENDPOINT_CAPACITY 16777216
 #define TP_MAX_ADAPTERS 1024
 #define TP_MAX_OPERATIONS 65535 /* that an adapter has not released */
 #define TP_REFERENCE_SIZE 92
@@ -35,8 +35,12 @@ typedef enum tp_direction {
     TP_DUPLEX = 3,
 } tp_direction;
 
-/* The daemon holds the endpoint until tp_endpoint_destroy, and the caller is merely attached. */
-#define TP_ENDPOINT_HELD 1U
+/* Private memory and no supervisor, for any object but an endpoint. Its reference is good in its
+ * own runtime alone. */
+#define TP_OBJECT_LOCAL 1U
+/* The daemon holds the endpoint or channel until it is destroyed, and the caller is merely
+ * attached. */
+#define TP_OBJECT_HELD 2U
 
 typedef struct tp_endpoint_options {
     uint32_t size;
@@ -97,12 +101,12 @@ tp_status tp_endpoint_half_close(tp_endpoint *endpoint, tp_direction sides);
 tp_status tp_endpoint_cancel(tp_endpoint *endpoint);
 
 /* Aborts the endpoint for everybody, and ends the daemon's hold on it. It takes all the rights that
- * the endpoint was made with. The adapter must still be closed. */
+ * the endpoint was made with. The adapter must still be freed. */
 tp_status tp_endpoint_destroy(tp_endpoint *endpoint);
 
-/* Frees the adapter with its operations. The creator's close aborts the endpoint, and what is
- * buffered is lost; another's changes nothing for the rest, and does not end the stream. */
-void tp_endpoint_close(tp_endpoint *endpoint);
+/* Frees the adapter with its operations. Freeing the creator's aborts the endpoint, and what is
+ * buffered is lost; freeing another changes nothing for the rest, and does not end the stream. */
+void tp_endpoint_free(tp_endpoint *endpoint);
 
 /* These never block, and the operation goes on whatever the caller does next; `timeout_ms` is its
  * own. A read's value is a binary, and its details say `eof`; a write's is the number of bytes

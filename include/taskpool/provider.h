@@ -75,7 +75,7 @@ tp_status tp_provider_start_encoded(tp_provider *provider, const void *envelope,
 
 /* Hands over each request once, in the order in which they end. With none left to hand over it
  * gives TP_NOTHING_OUTSTANDING at once. */
-tp_status tp_provider_wait(tp_provider *provider, int64_t wait_ms, tp_request *request);
+tp_status tp_provider_next(tp_provider *provider, int64_t wait_ms, tp_request *request);
 
 /* Waits for all requests to end, after cancelling them or not, and frees the provider with them. */
 tp_status tp_provider_close(tp_provider *provider, tp_close_mode mode);

@@ -59,7 +59,7 @@ const char *tp_context_trace_identity(tp_context *context);
  * close it. */
 tp_status tp_context_runtime(tp_context *context, tp_runtime **runtime);
 
-/* Attaches for this task: the adapter is closed when the task returns, unless the task has closed
+/* Attaches for this task: the adapter is freed when the task returns, unless the task has freed
  * it. After a task that failed or was stopped, the other side hears what it would of a death. */
 tp_status tp_context_endpoint(tp_context *context, const tp_value *reference,
                               tp_endpoint **endpoint);

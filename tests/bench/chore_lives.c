@@ -75,7 +75,7 @@ static size_t open_endpoint(const struct trial *trial)
 
     must(tp_endpoint_memory(ours.runtime, TP_DUPLEX, trial->size, NULL, &endpoint));
     must(tp_endpoint_write(endpoint, "x", 1, 0, NULL));
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     return 1;
 }
 
@@ -96,7 +96,7 @@ static size_t seal_buffer(const struct trial *trial)
     must(tp_buffer_allocate(trial->size, &buffer));
     must(tp_buffer_write(buffer, 0, "x", 1));
     must(tp_buffer_seal(buffer, NULL));
-    must(tp_buffer_reference(ours.runtime, buffer, &reference));
+    must(tp_buffer_reference(buffer, ours.runtime, &reference));
     tp_value_free(reference);
     tp_buffer_free(buffer);
     return 1;

@@ -90,7 +90,7 @@ static void start_by_name(const struct trial *trial)
 
 static void stop(void)
 {
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     ours_close();
 }
 
@@ -119,7 +119,7 @@ static size_t receive_record(void)
     struct person person;
     tp_value *record;
 
-    must(tp_endpoint_read_item(endpoint, person_layout(), TP_FOREVER, &person, &record));
+    must(tp_endpoint_read_item(endpoint, person_layout(), &person, TP_FOREVER, &record));
     check_next_person(&person);
     tp_value_free(record);
     return 1;

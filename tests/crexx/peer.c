@@ -96,7 +96,7 @@ static void borrow(tp_runtime *runtime, tp_scope *scope)
 
     must(tp_buffer_copy_from("lent", 4, &buffer));
     must(tp_buffer_seal(buffer, NULL));
-    must(tp_buffer_reference(runtime, buffer, &reference));
+    must(tp_buffer_reference(buffer, runtime, &reference));
     must(tp_endpoint_from_reference(
         runtime, tp_completion_value(call(scope, "lender", reference, NULL)), &endpoint));
     print_what_is_in(endpoint);

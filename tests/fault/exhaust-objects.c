@@ -5,14 +5,14 @@
 
 DEFINE_CLEANUP(tp_buffer *, tp_buffer_free)
 DEFINE_CLEANUP(tp_channel *, tp_channel_free)
-DEFINE_CLEANUP(tp_endpoint *, tp_endpoint_close)
+DEFINE_CLEANUP(tp_endpoint *, tp_endpoint_free)
 DEFINE_CLEANUP(tp_hub *, tp_hub_free)
 DEFINE_CLEANUP(tp_mutex *, tp_mutex_free)
 
 /* Moves a value from the channel to a new endpoint, and gives a reference to that. */
 tp_status serve_objects(tp_context *context, const tp_value *request, tp_value **result)
 {
-    AUTO(tp_endpoint_close) tp_endpoint *endpoint = NULL;
+    AUTO(tp_endpoint_free) tp_endpoint *endpoint = NULL;
     VALUE *value = NULL;
     tp_runtime *own;
     tp_channel *channel;
@@ -30,7 +30,7 @@ tp_status serve_objects(tp_context *context, const tp_value *request, tp_value *
 static tp_status pass_through_a_task(tp_pool *pool, tp_channel *channel, const tp_value *value)
 {
     AUTO(tp_scope_free) tp_scope *scope = NULL;
-    AUTO(tp_endpoint_close) tp_endpoint *endpoint = NULL;
+    AUTO(tp_endpoint_free) tp_endpoint *endpoint = NULL;
     VALUE *reference = NULL;
     VALUE *returned = NULL;
     const tp_completion *done;
@@ -79,7 +79,7 @@ static tp_status share_a_buffer(void)
     TRY(tp_buffer_allocate(LARGE, &buffer));
     TRY(tp_buffer_write(buffer, 0, "sealed", 6));
     TRY(tp_buffer_seal(buffer, NULL));
-    TRY(tp_buffer_reference(runtime, buffer, &reference));
+    TRY(tp_buffer_reference(buffer, runtime, &reference));
     TRY(tp_buffer_from_reference(runtime, reference, &twin));
     REQUIRE(tp_buffer_read(twin, 0, 6, &bytes) == TP_OK && memcmp(bytes, "sealed", 6) == 0);
     return TP_OK;

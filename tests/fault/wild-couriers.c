@@ -139,7 +139,7 @@ void await_laps(struct circuit *circuit)
 static void close_end(struct end *end)
 {
     tp_channel_free(end->channel);
-    tp_endpoint_close(end->endpoint);
+    tp_endpoint_free(end->endpoint);
     tp_runtime_close(end->runtime);
 }
 

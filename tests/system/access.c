@@ -130,7 +130,7 @@ static void ask_for_workers(void)
     expect_error(tp_pool_threads(runtime, 1, 1, POOL_OPTIONS(.flags = TP_POOL_BUILTIN), &pool),
                  TP_WRONG_OWNER, "guest");
     expect_error(tp_pool_commands(runtime, 1, 1, NULL, &pool), TP_WRONG_OWNER, "guest");
-    tp_endpoint_close(open_endpoint(1));
+    tp_endpoint_free(open_endpoint(1));
 }
 
 ROOT_TEST(a_guest_opens_no_pool_and_runs_no_command)
@@ -158,7 +158,7 @@ static void read_as_nobody(void)
         expect_ok(tp_endpoint_read(endpoint, &byte, 1, PATIENCE_MS, &size));
         expect(size == 1 && byte == noise()[i]);
     }
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
 }
 
 ROOT_TEST(a_guest_and_the_owner_wake_each_other_through_an_endpoint)

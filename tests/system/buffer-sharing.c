@@ -121,7 +121,7 @@ TEST(a_shared_buffer_is_charged_to_the_budget_once)
     BUFFER *second = sealed_image(5 * MIB, 2);
 
     expect_ok(try_receive(share(runtime, first)));
-    expect_error(tp_buffer_reference(runtime, second, &(tp_value *){NULL}), TP_RESOURCE_EXHAUSTED,
+    expect_error(tp_buffer_reference(second, runtime, &(tp_value *){NULL}), TP_RESOURCE_EXHAUSTED,
                  "--memory");
     tp_buffer_free(STEAL(first));
 

@@ -117,7 +117,7 @@ TEST_EACH(a_move_copies_nothing_and_leaves_a_buffer_that_does_nothing, sizes)
     expect_frozen(buffer, sizes[round], "moved");
     expect_invalid(tp_buffer_read(buffer, 0, 1, &(const void *){NULL}), "moved");
     expect_invalid(tp_buffer_seal(buffer, NULL), "moved");
-    expect_invalid(tp_buffer_reference(runtime, buffer, &(tp_value *){NULL}), "");
+    expect_invalid(tp_buffer_reference(buffer, runtime, &(tp_value *){NULL}), "");
     tp_buffer_free(buffer);
     expect_noise_value(value, sizes[round]);
     expect_equal(descendants().count, 0);
@@ -176,7 +176,7 @@ TEST(buffer_calls_check_their_arguments)
     expect_invalid(tp_buffer_move_value(buffer, NULL), "");
     expect_invalid(tp_buffer_write(NULL, 0, "a", 1), "");
     expect_invalid(tp_buffer_seal(NULL, NULL), "");
-    expect_invalid(tp_buffer_reference(runtime, buffer, &(tp_value *){NULL}), "seal");
+    expect_invalid(tp_buffer_reference(buffer, runtime, &(tp_value *){NULL}), "seal");
     expect(tp_buffer_is_mutable(buffer) && tp_buffer_size(buffer) == 4);
     tp_buffer_free(NULL);
 }

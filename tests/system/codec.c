@@ -73,6 +73,6 @@ TEST(a_struct_crosses_an_endpoint)
     expect_ok(tp_codec_encode(&note_codec, &(struct note){"hello", 5}, &sent));
     expect_ok(tp_endpoint_write_value(endpoint, sent, PATIENCE_MS));
     expect_ok(tp_endpoint_read_value(endpoint, PATIENCE_MS, &received));
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     expect_note(received, "hello");
 }

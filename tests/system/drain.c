@@ -93,7 +93,7 @@ TARGET(make_an_endpoint_late)
     if (status != TP_OK ||
         (status = tp_endpoint_memory(own, TP_DUPLEX, 1, NULL, &endpoint)) != TP_OK)
         return status;
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     return tp_value_new_integer(job_number(job), result);
 }
 

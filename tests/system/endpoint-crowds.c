@@ -107,7 +107,7 @@ static void *play(tp_endpoint *adapter, void (*part)(tp_endpoint *))
 {
     part(adapter);
     if (crowd->company != ONE_ADAPTER)
-        tp_endpoint_close(adapter);
+        tp_endpoint_free(adapter);
     return NULL;
 }
 

@@ -18,7 +18,7 @@ static void kill_and_settle(pid_t peer, size_t descriptors_before_it)
 {
     kill_peer(peer);
     eventually(count_descriptors(supervisor_pid()) <= descriptors_before_it);
-    tp_endpoint_close(open_endpoint(1));
+    tp_endpoint_free(open_endpoint(1));
 }
 
 static void live_and_die(tp_endpoint *endpoint, tp_direction rights, void (*life)(tp_endpoint *))
@@ -133,7 +133,7 @@ DAEMON_TEST(a_process_that_had_closed_its_adapter_is_not_missed)
 {
     ENDPOINT *endpoint = open_endpoint(8);
 
-    live_and_die(endpoint, TP_DUPLEX, tp_endpoint_close);
+    live_and_die(endpoint, TP_DUPLEX, tp_endpoint_free);
     expect_error(try_read_byte(endpoint, 0), TP_WOULD_BLOCK, "");
     expect_error(overfill(endpoint, 0), TP_WOULD_BLOCK, "");
 }
@@ -202,7 +202,7 @@ TEST_EACH(an_idle_adapter_counts_by_its_rights, idlers)
 
         live_and_die(endpoint, idlers[round].dead, NULL);
         expect_equal(call(endpoint, 1), fails ? TP_PROVIDER_FAILURE : TP_TIMEOUT);
-        tp_endpoint_close(STEAL(alive));
+        tp_endpoint_free(STEAL(alive));
     }
 }
 
@@ -216,7 +216,7 @@ DAEMON_TEST(the_close_of_the_last_live_writer_uncovers_a_death)
     struct call *read = start_blocking(0, endpoint);
 
     expect(!has_returned(read));
-    tp_endpoint_close(survivor);
+    tp_endpoint_free(survivor);
     expect_equal(end_call(read), TP_PROVIDER_FAILURE);
 }
 
@@ -276,7 +276,7 @@ TEST(the_loss_of_the_supervisor_costs_no_byte_and_no_later_endpoint)
 
     expect_error(tp_endpoint_from_reference(runtime, reference, &(tp_endpoint *){NULL}),
                  TP_STALE_CAPABILITY, "");
-    tp_endpoint_close(STEAL(endpoint));
+    tp_endpoint_free(STEAL(endpoint));
 
     ENDPOINT *writer = attach(fresh, TP_WRITE);
 

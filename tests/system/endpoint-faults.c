@@ -73,7 +73,7 @@ INK_TEST(a_peer_that_overwrites_an_endpoint_crashes_and_hangs_nobody)
         }
         kill_peer(peer);
         try_every_call(endpoint, 1);
-        tp_endpoint_close(attach(endpoint, TP_READ));
+        tp_endpoint_free(attach(endpoint, TP_READ));
         tp_endpoint_half_close(other, TP_WRITE);
         try_every_call(other, 0);
     }
@@ -193,7 +193,7 @@ TEST(a_worker_can_resize_none_of_the_endpoints_that_fill_the_budget)
     expect(count >= 7);
     for (size_t i = 0; i < count; i++) {
         expect_end(submit(scope, "try_to_resize", reference_to(endpoints[i], TP_WRITE)), SUCCEEDED);
-        tp_endpoint_close(endpoints[i]);
+        tp_endpoint_free(endpoints[i]);
     }
 }
 
@@ -250,7 +250,7 @@ TEST(a_client_or_worker_killed_during_set_up_leaves_nothing)
     tp_pool *pool = open_pool(1, 1);
     AUTO(tp_scope_free) tp_scope *scope = collectall(pool, TP_FOREVER);
 
-    tp_endpoint_close(open_endpoint(1));
+    tp_endpoint_free(open_endpoint(1));
 
     size_t descriptors = count_descriptors(daemon);
     size_t mappings = count_mappings(daemon, "/memfd:");
@@ -275,7 +275,7 @@ TEST(a_client_or_worker_killed_during_set_up_leaves_nothing)
     tp_endpoint *endpoints[] = {open_endpoint(MIB), open_endpoint(MIB), open_endpoint(MIB)};
 
     for (size_t i = 0; i < ARRAY_SIZE(endpoints); i++)
-        tp_endpoint_close(endpoints[i]);
+        tp_endpoint_free(endpoints[i]);
 }
 
 TEST(a_daemon_killed_during_set_up_restarts_unaided)
@@ -291,5 +291,5 @@ TEST(a_daemon_killed_during_set_up_restarts_unaided)
         board()->ready = 0;
     }
     use_daemon();
-    tp_endpoint_close(open_endpoint(MIB));
+    tp_endpoint_free(open_endpoint(MIB));
 }

@@ -61,7 +61,7 @@ static void take_sample(tp_endpoint *endpoint, const tp_layout *layout, int64_t 
     RECORD *record = NULL;
     struct sample sample;
 
-    expect_ok(tp_endpoint_read_item(endpoint, layout, PATIENCE_MS, &sample, &record));
+    expect_ok(tp_endpoint_read_item(endpoint, layout, &sample, PATIENCE_MS, &record));
     expect_sample(&sample, number);
 }
 
@@ -70,7 +70,7 @@ static void expect_no_item(tp_endpoint *endpoint, const tp_layout *layout, tp_st
 {
     tp_value *record = (tp_value *)integer_value(1);
 
-    expect_error(tp_endpoint_read_item(endpoint, layout, 0, &(struct sample){0}, &record), status,
+    expect_error(tp_endpoint_read_item(endpoint, layout, &(struct sample){0}, 0, &record), status,
                  words);
     expect(!record);
 }
@@ -96,7 +96,7 @@ TEST_EACH(items_come_whole_from_another_process, capacities)
 
     for (int64_t i = 0; i < N_SAMPLES; i++)
         take_sample(endpoint, layout, i);
-    expect_error(tp_endpoint_read_item(endpoint, layout, PATIENCE_MS, &(struct sample){0},
+    expect_error(tp_endpoint_read_item(endpoint, layout, &(struct sample){0}, PATIENCE_MS,
                                        &(tp_value *){NULL}),
                  TP_END_OF_STREAM, "ended");
     kill_peer(peer);
@@ -132,7 +132,7 @@ TEST_EACH(an_item_carries_a_reference, capacities)
 
     publish(endpoint, TP_READ);
     struct call *write = start_call(write_own_reference, endpoint);
-    expect_ok(tp_endpoint_read_item(endpoint, layout, PATIENCE_MS, &sample, &record));
+    expect_ok(tp_endpoint_read_item(endpoint, layout, &sample, PATIENCE_MS, &record));
     expect_equal(end_call(write), TP_OK);
     expect_sample(&sample, 9);
     expect(tp_value_equal(sample.extra, published()));
@@ -146,7 +146,7 @@ TEST(a_value_that_does_not_fit_the_layout_is_not_lost)
 
     expect_ok(tp_endpoint_write_value(endpoint, integer_value(3), 0));
     put_sample(endpoint, layout, 1);
-    expect_error(tp_endpoint_read_item(endpoint, layout, 0, &(struct sample){0}, &record),
+    expect_error(tp_endpoint_read_item(endpoint, layout, &(struct sample){0}, 0, &record),
                  TP_INVALID_CONFIGURATION, "an integer, not a record \"test.sample\"");
     expect_equal(integer_in(record), 3);
     take_sample(endpoint, layout, 1);
@@ -184,7 +184,7 @@ TEST(a_refused_call_moves_nothing)
     put_sample(endpoint, layout, 0);
     expect_error(tp_endpoint_write_item(endpoint, layout, &sample, 0), TP_WOULD_BLOCK, "not ready");
     expect_no_item(endpoint, NULL, TP_INVALID_ARGUMENT, "NULL");
-    expect_invalid(tp_endpoint_read_item(endpoint, layout, 0, &sample, NULL), "NULL");
+    expect_invalid(tp_endpoint_read_item(endpoint, layout, &sample, 0, NULL), "NULL");
     take_sample(endpoint, layout, 0);
     expect_no_item(endpoint, layout, TP_WOULD_BLOCK, "not ready");
 }

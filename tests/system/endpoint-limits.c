@@ -11,7 +11,8 @@ TEST(making_an_endpoint_checks_its_arguments)
     expect_invalid(tp_endpoint_memory(runtime, 0, 1, NULL, &made), "direction");
     expect_invalid(tp_endpoint_memory(runtime, 4, 1, NULL, &made), "direction");
     expect_invalid(tp_endpoint_memory(runtime, TP_DUPLEX, 0, NULL, &made), "capacity");
-    expect_invalid(tp_endpoint_memory(runtime, 3, TP_MAX_CAPACITY + 1, NULL, &made), "16777216");
+    expect_invalid(tp_endpoint_memory(runtime, 3, TP_MAX_ENDPOINT_CAPACITY + 1, NULL, &made),
+                   "16777216");
     expect_invalid(tp_endpoint_memory(runtime, 3, 1, &(tp_endpoint_options){0}, &made), "size");
     expect_invalid(tp_endpoint_memory(runtime, 3, 1, ENDPOINT_OPTIONS(.flags = 1U << 31), &made),
                    "flag");
@@ -22,7 +23,7 @@ TEST(making_an_endpoint_checks_its_arguments)
     expect_invalid(tp_endpoint_null(runtime, 0, &made), "direction");
     expect_invalid(tp_endpoint_null(NULL, TP_READ, &made), "");
     expect(!made);
-    tp_endpoint_close(NULL);
+    tp_endpoint_free(NULL);
 }
 
 TEST(endpoint_calls_check_their_arguments)
@@ -84,11 +85,11 @@ TEST(past_the_limit_on_adapters_there_is_a_named_refusal)
     expect_error(tp_endpoint_from_reference(runtime, reference, &(tp_endpoint *){NULL}),
                  TP_RESOURCE_EXHAUSTED, "1024");
     put(adapters[TP_MAX_ADAPTERS - 1], "a");
-    tp_endpoint_close(adapters[500]);
+    tp_endpoint_free(adapters[500]);
     put(adapters[500] = attach(endpoint, TP_WRITE), "b");
     expect_bytes(endpoint, "ab");
     for (size_t i = 0; i < TP_MAX_ADAPTERS; i++)
-        tp_endpoint_close(adapters[i]);
+        tp_endpoint_free(adapters[i]);
 }
 
 /* Every byte is touched, which memory that is not really there would answer with SIGBUS. */
@@ -120,13 +121,13 @@ TEST_EACH(past_the_budget_an_endpoint_is_refused_until_another_goes, budgets)
     expect_error(tp_endpoint_memory(runtime, TP_DUPLEX, MIB, NULL, &endpoints[count]),
                  TP_RESOURCE_EXHAUSTED, "--memory");
     expect_text(tp_last_error(), "8");
-    tp_endpoint_close(attach(endpoints[0], TP_READ));
+    tp_endpoint_free(attach(endpoints[0], TP_READ));
     expect_workers(open_pool(1, 1), 1);
     for (size_t i = 0; i < count; i++)
-        tp_endpoint_close(endpoints[i]);
+        tp_endpoint_free(endpoints[i]);
     expect_equal(open_until_refused(endpoints, ARRAY_SIZE(endpoints)), count);
     for (size_t i = 0; i < count; i++)
-        tp_endpoint_close(endpoints[i]);
+        tp_endpoint_free(endpoints[i]);
 }
 
 static const char *const bad_budgets[] = {
@@ -199,12 +200,12 @@ static void use_inherited_endpoint(void)
     expect_foreign(tp_endpoint_memory(runtime, TP_DUPLEX, 1, NULL, &made));
     expect_foreign(tp_endpoint_from_reference(runtime, published(), &made));
     expect_equal(count_mappings(getpid(), "/memfd:"), 0);
-    tp_endpoint_close(inherited);
+    tp_endpoint_free(inherited);
 
     reopen_runtime(RUNTIME_OPTIONS(.socket_path = DAEMON_SOCKET));
     made = attach_published();
     expect_equal(blocking_calls[BLOCKING_CALLS - 1](made, 0), TP_OK);
-    tp_endpoint_close(made);
+    tp_endpoint_free(made);
 }
 
 TEST(a_forked_child_is_refused_an_endpoint_until_it_attaches_for_itself)

@@ -42,7 +42,7 @@ TEST(the_reader_is_lent_the_very_memory_that_the_writer_was)
     expect_equal(*(const volatile char *)seen, 'x');
 }
 
-static const size_t capacities[] = {1, 4095, 4096, 4097, 100000, TP_MAX_CAPACITY};
+static const size_t capacities[] = {1, 4095, 4096, 4097, 100000, TP_MAX_ENDPOINT_CAPACITY};
 
 TEST_EACH(the_whole_capacity_is_lent_in_one_piece_from_any_position, capacities)
 {
@@ -118,7 +118,7 @@ CALL_TEST(others_on_that_side_wait_for_a_loan_to_end)
             expect_ok(
                 (round < READING_CALLS ? tp_endpoint_consume : tp_endpoint_commit)(borrower, 0));
         else
-            tp_endpoint_close(borrower);
+            tp_endpoint_free(borrower);
         expect_equal(end_call(call), TP_OK);
     }
 }
@@ -143,7 +143,7 @@ TEST(a_loan_stays_whole_when_the_creator_closes)
 
     put(endpoint, "abc");
     expect_ok(tp_endpoint_peek(reader, 1, 0, &seen, &size));
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     expect(sees("abc"));
 }
 

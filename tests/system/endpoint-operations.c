@@ -168,11 +168,11 @@ TEST(a_close_ends_pending_operations_and_they_take_nothing_more)
 
     start_read(adapter, 1, TP_FOREVER);
     start_drain(adapter, 9, 3600000);
-    tp_endpoint_close(adapter);
+    tp_endpoint_free(adapter);
     put(endpoint, "ab");
     adapter = attach(endpoint, TP_DUPLEX);
     expect_ok(tp_endpoint_start_write(adapter, "xyz", 3, TP_FOREVER, &(tp_operation *){NULL}));
-    tp_endpoint_close(adapter);
+    tp_endpoint_free(adapter);
     expect_bytes(endpoint, "ab");
     expect_equal(blocking_calls[0](endpoint, MOMENT_MS), TP_TIMEOUT);
 }
@@ -209,7 +209,7 @@ TEST(thousands_of_pending_reads_need_no_thread_each_and_share_the_bytes)
         }
         for (size_t j = 0; j < ARRAY_SIZE(balance); j++)
             expect_equal(balance[j], 0);
-        tp_endpoint_close(endpoints[i]);
+        tp_endpoint_free(endpoints[i]);
     }
 }
 

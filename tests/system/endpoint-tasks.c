@@ -86,7 +86,7 @@ TARGET(write_and_end)
     if (board()->manner == CRASHES)
         abort();
     if (board()->manner == CLOSES_AND_FAILS)
-        tp_endpoint_close(adapter);
+        tp_endpoint_free(adapter);
     if (board()->manner == FAILS || board()->manner == CLOSES_AND_FAILS)
         return tp_context_fail(context, "it gave up");
     return tp_value_copy(request, result);
@@ -157,7 +157,7 @@ NEARBY_POOL_TEST(a_tasks_adapters_and_operations_end_with_it)
         put(endpoint, "a");
         expect_bytes(endpoint, "a");
     }
-    tp_endpoint_close(STEAL(endpoint));
+    tp_endpoint_free(STEAL(endpoint));
     eventually(integer_in(value_of(submit(scope, "attach_and_leave", reference))) ==
                TP_STALE_CAPABILITY);
     expect_equal(integer_in(value_of(submit(scope, "attach_and_leave", integer_value(1)))),
@@ -174,7 +174,7 @@ TARGET(make_endpoint)
     publish(endpoint, TP_READ);
     put(endpoint, "abc");
     job_arrive(request);
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     return tp_value_copy(request, result);
 }
 
@@ -229,6 +229,6 @@ NEARBY_POOL_TEST(a_keep_by_another_does_not_change_what_the_creators_close_means
     ENDPOINT *reader = attach(endpoint, TP_READ);
 
     expect_end(submit(scope, "keep_request", reference_to(endpoint, TP_READ)), SUCCEEDED);
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     expect_equal(blocking_calls[0](reader, 0), TP_CLOSED);
 }

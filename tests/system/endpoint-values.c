@@ -48,7 +48,7 @@ static const struct {
               {3029, 3000},
               {4096, MIB},
               {65536, LARGEST},
-              {TP_MAX_CAPACITY, LARGEST}};
+              {TP_MAX_ENDPOINT_CAPACITY, LARGEST}};
 
 TEST_EACH(a_value_of_any_size_passes_any_capacity, shapes)
 {
@@ -89,7 +89,7 @@ TEST(a_value_that_was_read_is_its_readers_own)
     const tp_value *first = take(endpoint);
 
     expect_ok(tp_endpoint_write_value(endpoint, zeros_value(4000), 0));
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     expect(tp_value_equal(first, noise_value(3000)));
 }
 
@@ -207,7 +207,7 @@ static void read_part_of_a_value(tp_endpoint *adapter)
 static void read_part_of_a_value_and_close(tp_endpoint *adapter)
 {
     read_part_of_a_value(adapter);
-    tp_endpoint_close(adapter);
+    tp_endpoint_free(adapter);
 }
 
 static void (*const deserters[])(tp_endpoint *) = {read_part_of_a_value,

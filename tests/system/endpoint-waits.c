@@ -78,7 +78,7 @@ CALL_TEST(an_abort_ends_every_wait)
         struct call *call = block(round, adapter);
 
         if (by_close)
-            tp_endpoint_close(STEAL(endpoint));
+            tp_endpoint_free(STEAL(endpoint));
         else
             expect_ok(tp_endpoint_destroy(endpoint));
         expect_equal(end_call(call), TP_CLOSED);

@@ -192,7 +192,7 @@ BOTH_WAYS_TEST(the_creators_close_aborts_even_an_ended_stream)
         put(other, "bc");
         if (ended)
             expect_ok(tp_endpoint_half_close(other, TP_WRITE));
-        tp_endpoint_close(endpoint);
+        tp_endpoint_free(endpoint);
         expect_moved(reading(other, 40, 0), TP_CLOSED, "");
         expect_moved(writing(other, "x", 0), TP_CLOSED, "");
         expect_moved(writing(other, "", 0), TP_OK, "");
@@ -206,9 +206,9 @@ BOTH_WAYS_TEST(the_close_of_another_adapter_changes_nothing)
     tp_endpoint *reader = attach(endpoint, TP_READ);
 
     put(writer, "abc");
-    tp_endpoint_close(writer);
+    tp_endpoint_free(writer);
     expect_moved(reading(reader, 1, 0), TP_OK, "a");
-    tp_endpoint_close(reader);
+    tp_endpoint_free(reader);
     expect_moved(writing(endpoint, "def", MOMENT_MS), TP_OK, "de");
     expect_moved(reading(endpoint, 40, 0), TP_OK, "bcde");
     expect_moved(reading(endpoint, 40, MOMENT_MS), TP_TIMEOUT, "");
@@ -243,7 +243,7 @@ BOTH_WAYS_TEST(a_null_endpoint_takes_all_and_gives_nothing)
     expect_moved(reading(other, 4, TP_FOREVER), TP_END_OF_STREAM, "");
     expect_ok(tp_endpoint_half_close(other, TP_DUPLEX));
     expect_moved(writing(endpoint, "abc", 0), TP_OK, "abc");
-    tp_endpoint_close(STEAL(endpoint));
+    tp_endpoint_free(STEAL(endpoint));
     expect_moved(writing(other, "abc", 0), TP_OK, "abc");
     expect_moved(reading(other, 4, 0), TP_CLOSED, "");
 }
@@ -280,7 +280,7 @@ TEST(a_null_endpoint_takes_every_kind_of_write)
     ENDPOINT *endpoint = NULL;
 
     expect_ok(tp_endpoint_null(runtime, TP_DUPLEX, &endpoint));
-    expect_ok(tp_endpoint_write(endpoint, noise(), TP_MAX_CAPACITY + 1, 0, NULL));
+    expect_ok(tp_endpoint_write(endpoint, noise(), TP_MAX_ENDPOINT_CAPACITY + 1, 0, NULL));
     expect_ok(tp_endpoint_write_value(endpoint, zeros_value(MIB), 0));
     for (int lap = 0; lap < 3; lap++)
         for (int i = 0; i < BLOCKING_CALLS; i++)

@@ -71,7 +71,7 @@ static void free_obstacle_at(struct obstacle *obstacle)
     tp_channel_free(obstacle->channel);
     tp_mutex_free(obstacle->mutex);
     tp_wait_group_free(obstacle->group);
-    tp_endpoint_close(obstacle->endpoint);
+    tp_endpoint_free(obstacle->endpoint);
 }
 
 static tp_endpoint *endpoint_of(tp_context *context)

@@ -198,10 +198,10 @@ NAMED_POOL_TEST(what_a_task_keeps_is_held_by_its_own_client)
     expect_job(job_submit(other, "abort"), UNKNOWN("crashed"));
     expect_ok(tp_endpoint_from_reference(runtime, reference, &reader));
     expect_bytes(reader, "abc");
-    tp_endpoint_close(reader);
+    tp_endpoint_free(reader);
     expect_ok(tp_task_release(task));
     eventually(tp_endpoint_from_reference(runtime, reference, &reader) == TP_STALE_CAPABILITY ||
-               (tp_endpoint_close(reader), false));
+               (tp_endpoint_free(reader), false));
 }
 
 NAMED_POOL_TEST(tasks_of_two_clients_wait_at_one_channel)

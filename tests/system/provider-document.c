@@ -75,7 +75,7 @@ TEST(a_plain_operation_gives_the_document_of_the_vectors)
     expect_ok(tp_endpoint_start_read(endpoint, 1, 0, &operation));
     expect_ok(tp_operation_wait(operation, PATIENCE_MS, &done));
     expect_vector(done, 4, "completion_would_block");
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
 }
 
 TEST(a_cancelled_writes_document_keeps_its_count)

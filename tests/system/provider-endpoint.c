@@ -125,7 +125,7 @@ TEST(a_bad_endpoint_configuration_is_refused_with_its_cause)
     expect_error(try_open(memory_record(0, 1)), 6, "\"direction\" is 0");
     expect_error(try_open(memory_record(4, 1)), 6, "\"direction\" is 4");
     expect_error(try_open(memory_record(3, 0)), 6, "\"capacity\" is 0");
-    expect_error(try_open(memory_record(3, TP_MAX_CAPACITY + 1)), 6, "16777216");
+    expect_error(try_open(memory_record(3, TP_MAX_ENDPOINT_CAPACITY + 1)), 6, "16777216");
     expect_error(try_open(pool_record(1, 1, 1)), 6, "byte-memory");
     expect_equal(try_open(record_of(CREXX("byte-memory"), FIELDS({"capacity", integer_value(2)},
                                                                  {"direction", integer_value(1)},
@@ -153,7 +153,7 @@ TEST(an_envelope_beyond_the_adapters_rights_is_refused_at_the_start)
     expect_error(try_start(reader, read_record(0)), 6, "\"maximumBytes\" is 0");
     expect_error(try_start(reader, export_record(1, 2)), 6, "\"requestedScope\" is 2");
     expect_error(try_start(reader, task_envelope("echo", NULL)), 6, "byte-read");
-    expect_equal(tp_provider_wait(reader, 0, &unissued), TP_NOTHING_OUTSTANDING);
+    expect_equal(tp_provider_next(reader, 0, &unissued), TP_NOTHING_OUTSTANDING);
 
     run(writer, write_record("x"));
     expect_bytes(run(reader, read_record(8)), "x", false);
@@ -195,7 +195,7 @@ TEST(what_finishes_inside_its_start_keeps_its_place_in_the_order)
         expect_equal(next_request(provider), order[i]);
         expect_ok(tp_request_release(provider, order[i]));
     }
-    expect_equal(tp_provider_wait(provider, TP_FOREVER, &unissued), TP_NOTHING_OUTSTANDING);
+    expect_equal(tp_provider_next(provider, TP_FOREVER, &unissued), TP_NOTHING_OUTSTANDING);
 }
 
 TEST(the_creators_cancel_aborts_the_endpoint)

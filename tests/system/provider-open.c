@@ -156,7 +156,7 @@ static void use_the_parents_provider(void)
     expect_error(open_with(2, pool_record(2, 1, 1)), 14, "parent's");
     expect_error(tp_provider_start(inherited, task_envelope("echo", NULL), 0, &request), 14,
                  "fork");
-    expect_error(tp_provider_wait(inherited, 0, &request), 14, "fork");
+    expect_error(tp_provider_next(inherited, 0, &request), 14, "fork");
     expect_error(tp_request_cancel(inherited, inherited_request, NULL), 14, "fork");
     expect_error(tp_request_release(inherited, inherited_request), 14, "fork");
     expect_error(tp_provider_close(inherited, TP_CLOSE_CANCEL), 14, "fork");
@@ -189,8 +189,8 @@ TEST(null_pointers_and_bad_numbers_are_refused_by_providers)
     expect_error(tp_provider_start(provider, NULL, 0, &request), 1, "NULL");
     expect_error(tp_provider_start(provider, envelope, 0, NULL), 1, "NULL");
     expect_error(tp_provider_start(provider, envelope, -2, &request), 1, "-2");
-    expect_error(tp_provider_wait(provider, -2, &request), 1, "-2");
-    expect_error(tp_provider_wait(provider, 0, NULL), 1, "NULL");
+    expect_error(tp_provider_next(provider, -2, &request), 1, "-2");
+    expect_error(tp_provider_next(provider, 0, NULL), 1, "NULL");
     expect_error(tp_request_wait(provider, request, -2, NULL), 1, "-2");
     expect_error(tp_request_cancel(NULL, request, NULL), 1, "NULL");
     expect_error(tp_provider_close(provider, 0), 1, "close mode");

@@ -64,7 +64,7 @@ TEST(a_bad_task_envelope_is_refused_and_issues_no_ticket)
     expect_error(try_start(provider, value), 6, "capability");
 
     expect_equal(unissued, 0);
-    expect_error(tp_provider_wait(provider, TP_FOREVER, &unissued), TP_NOTHING_OUTSTANDING,
+    expect_error(tp_provider_next(provider, TP_FOREVER, &unissued), TP_NOTHING_OUTSTANDING,
                  "no request");
     expect_outcome(ending_of(provider, start(provider, task_envelope(format("%255s", ""), NULL))),
                    TP_REJECTED, TP_CODE_NO_TARGET);
@@ -106,8 +106,8 @@ TASK_PROVIDER_TEST(a_provider_hands_over_requests_once_in_the_order_of_their_end
 
     for (size_t i = 0; i < 3; i++)
         jobs[i] = job_request(provider, "succeed", &requests[i]);
-    expect_error(tp_provider_wait(provider, 0, &unissued), 10, "nothing");
-    expect_error(tp_provider_wait(provider, MOMENT_MS, &unissued), 11, "ran out");
+    expect_error(tp_provider_next(provider, 0, &unissued), 10, "nothing");
+    expect_error(tp_provider_next(provider, MOMENT_MS, &unissued), 11, "ran out");
     expect_error(tp_request_wait(provider, requests[0], 0, &done), 10, "nothing");
     expect_equal(tp_completion_state(done), TP_STATE_NONE);
 
@@ -117,7 +117,7 @@ TASK_PROVIDER_TEST(a_provider_hands_over_requests_once_in_the_order_of_their_end
     done = ending_of(provider, requests[0]);
     job_proceed(jobs[1]);
     expect_equal(next_request(provider), requests[1]);
-    expect_equal(tp_provider_wait(provider, TP_FOREVER, &unissued), TP_NOTHING_OUTSTANDING);
+    expect_equal(tp_provider_next(provider, TP_FOREVER, &unissued), TP_NOTHING_OUTSTANDING);
     expect(ending_of(provider, requests[0]) == done);
     expect_equal(integer_in(tp_completion_value(done)), job_number(jobs[0]));
 }
@@ -284,7 +284,7 @@ TASK_PROVIDER_TEST(a_scope_record_sets_the_deadline_in_microseconds)
     tp_request request;
 
     expect_error(try_start(expired, echo), 11, "deadline");
-    expect_equal(tp_provider_wait(expired, 0, &unissued), TP_NOTHING_OUTSTANDING);
+    expect_equal(tp_provider_next(expired, 0, &unissued), TP_NOTHING_OUTSTANDING);
     expect_outcome(ending_of(endless, start(endless, echo)), TP_SUCCEEDED, 0);
 
     job_request(pool, "obey", &request);

@@ -84,9 +84,9 @@ TEST(objects_and_attachments_are_bounded)
     expect_quota(tp_endpoint_memory(runtime, TP_DUPLEX, 1, NULL, &second), "objects-per-user");
     expect_quota(tp_endpoint_from_reference(runtime, reference_to(first, TP_READ), &second),
                  "objects-per-user");
-    tp_endpoint_close(second);
-    tp_endpoint_close(attach(first, TP_READ));
-    tp_endpoint_close(open_endpoint(1));
+    tp_endpoint_free(second);
+    tp_endpoint_free(attach(first, TP_READ));
+    tp_endpoint_free(open_endpoint(1));
 }
 
 TEST(a_held_endpoint_stays_charged_after_its_maker_has_gone)
@@ -94,16 +94,16 @@ TEST(a_held_endpoint_stays_charged_after_its_maker_has_gone)
     use_configured_daemon("[daemon]\nmemory-per-user = 128K");
     tp_endpoint *endpoint;
 
-    expect_ok(tp_endpoint_memory(runtime, TP_DUPLEX, 1, ENDPOINT_OPTIONS(.flags = TP_ENDPOINT_HELD),
+    expect_ok(tp_endpoint_memory(runtime, TP_DUPLEX, 1, ENDPOINT_OPTIONS(.flags = TP_OBJECT_HELD),
                                  &endpoint));
     const tp_value *reference = reference_to(endpoint, TP_DUPLEX);
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     reopen_runtime(RUNTIME_OPTIONS(.socket_path = DAEMON_SOCKET));
     expect_quota(tp_endpoint_memory(runtime, TP_DUPLEX, 1, NULL, &endpoint), "memory-per-user");
     expect_ok(tp_endpoint_from_reference(runtime, reference, &endpoint));
     expect_ok(tp_endpoint_destroy(endpoint));
-    tp_endpoint_close(endpoint);
-    tp_endpoint_close(open_endpoint(1));
+    tp_endpoint_free(endpoint);
+    tp_endpoint_free(open_endpoint(1));
 }
 
 TEST(a_budget_that_is_lowered_below_what_is_held_admits_no_more)
@@ -142,7 +142,7 @@ ROOT_TEST(guests_leave_memory_for_the_next)
     pid_t first = fork_lingering(take_half);
     pid_t second = fork_lingering(take_half_of_the_rest);
 
-    tp_endpoint_close(open_endpoint(1));
+    tp_endpoint_free(open_endpoint(1));
     kill_peer(first);
     kill_peer(second);
 }
@@ -152,8 +152,8 @@ TARGET(hoard_endpoints)
     tp_endpoint *endpoint;
 
     while (tp_endpoint_memory(runtime_of(context), TP_DUPLEX, 1,
-                              ENDPOINT_OPTIONS(.flags = TP_ENDPOINT_HELD), &endpoint) == TP_OK)
-        tp_endpoint_close(endpoint);
+                              ENDPOINT_OPTIONS(.flags = TP_OBJECT_HELD), &endpoint) == TP_OK)
+        tp_endpoint_free(endpoint);
     return tp_context_fail(context, "%s", tp_last_error());
 }
 
@@ -220,7 +220,7 @@ static void stall_as_nobody(void)
 static void be_served_as_the_neighbour(void)
 {
     become(NEIGHBOUR);
-    tp_endpoint_close(open_endpoint(1));
+    tp_endpoint_free(open_endpoint(1));
 }
 
 static const uint32_t parked_descriptors[] = {0, 8};
@@ -277,7 +277,7 @@ TEST(a_client_that_floods_holds_up_nobody)
         flood();
     await_word(&board()->ready);
     expect_workers(open_pool(2, 2), 2);
-    tp_endpoint_close(open_endpoint(1));
+    tp_endpoint_free(open_endpoint(1));
     expect(is_alive(flooder));
     ck_assert_int_lt(status_field(daemon, "RssAnon"), 8192);
     kill_peer(flooder);

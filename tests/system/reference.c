@@ -197,11 +197,11 @@ TEST(a_reference_ends_with_the_last_adapter)
     tp_endpoint *last = attach(endpoint, TP_READ);
     tp_endpoint *late;
 
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     expect_ok(tp_endpoint_from_reference(runtime, reference, &late));
     expect_equal(blocking_calls[0](late, 0), TP_CLOSED);
-    tp_endpoint_close(late);
-    tp_endpoint_close(last);
+    tp_endpoint_free(late);
+    tp_endpoint_free(last);
 
     ENDPOINT *successor = open_endpoint(8);
 
@@ -231,11 +231,11 @@ static void create_held(void)
     tp_endpoint *endpoint;
 
     join_daemon();
-    expect_ok(tp_endpoint_memory(runtime, TP_DUPLEX, 8, ENDPOINT_OPTIONS(.flags = TP_ENDPOINT_HELD),
+    expect_ok(tp_endpoint_memory(runtime, TP_DUPLEX, 8, ENDPOINT_OPTIONS(.flags = TP_OBJECT_HELD),
                                  &endpoint));
     publish(endpoint, TP_DUPLEX);
     put(endpoint, "abc");
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     tp_runtime_close(runtime);
 }
 
@@ -252,7 +252,7 @@ TEST(the_daemon_holds_an_endpoint_until_it_is_destroyed)
     expect_ok(tp_endpoint_destroy(adapter));
     expect_ok(tp_endpoint_destroy(adapter));
     expect_equal(blocking_calls[0](adapter, 0), TP_CLOSED);
-    tp_endpoint_close(adapter);
+    tp_endpoint_free(adapter);
     expect_error(try_value(published()), TP_STALE_CAPABILITY, "");
 }
 

@@ -236,11 +236,11 @@ TARGET(relay_in_sandbox)
 
     expect_ok(tp_endpoint_from_reference(runtime_of(context), request, &endpoint));
     put(endpoint, "hello");
-    tp_endpoint_close(endpoint);
+    tp_endpoint_free(endpoint);
     expect_ok(tp_buffer_copy_from(noise(), MIB, &buffer));
     expect_ok(tp_buffer_seal(buffer, &sealed));
     tp_value_free(sealed);
-    return tp_buffer_reference(runtime_of(context), buffer, result);
+    return tp_buffer_reference(buffer, runtime_of(context), result);
 }
 
 TEST_EACH(a_sandboxed_task_can_use_shared_objects, sandboxes)

@@ -213,7 +213,7 @@ TEST_EACH(one_select_wakes_for_each_kind_of_source, selectors)
     expect(mixed[LOCAL_SCOPE].task == mixed_jobs[LOCAL_SCOPE]->task);
     for (size_t i = 0; i < SOURCES; i++) {
         tp_channel_free(mixed[i].channel);
-        tp_endpoint_close(mixed[i].endpoint);
+        tp_endpoint_free(mixed[i].endpoint);
     }
 }
 

@@ -11,7 +11,7 @@ struct endpoint {
 
 static void destroy(void *handle)
 {
-    tp_endpoint_close(((struct endpoint *)handle)->adapter);
+    tp_endpoint_free(((struct endpoint *)handle)->adapter);
 }
 
 /* The library has closed it, in a way that tells the other side if the task failed. */
@@ -31,7 +31,7 @@ static tp_status set_endpoint(slot into, tp_endpoint *adapter, bool is_the_tasks
     struct endpoint *endpoint = handle_new(&endpoint_type, into);
 
     if (!endpoint) {
-        tp_endpoint_close(adapter);
+        tp_endpoint_free(adapter);
         return no_memory();
     }
     endpoint->adapter = adapter;
@@ -70,8 +70,8 @@ NATIVE(open_memory, ".void", INTO(byteendpoint) ",direction=.int,capacity=.int,i
     tp_status status;
 
     if ((status = get_direction(arg[1], &direction)) != TP_OK ||
-        (status = get_size(arg[2], "an endpoint's capacity", TP_MAX_CAPACITY, &capacity)) !=
-            TP_OK ||
+        (status = get_size(arg[2], "an endpoint's capacity", TP_MAX_ENDPOINT_CAPACITY,
+                           &capacity)) != TP_OK ||
         (status = get_runtime(&runtime)) != TP_OK ||
         (status = tp_endpoint_memory(runtime, direction, capacity, &options, &adapter)) != TP_OK)
         return status;
@@ -185,7 +185,7 @@ NATIVE(start_read, ".void", SELF(byteendpoint) ",most=.int,ms=.int," INTO(channe
     struct request *request;
     tp_endpoint *adapter;
     size_t most;
-    tp_status status = get_size(arg[1], "the size of a read", TP_MAX_CAPACITY, &most);
+    tp_status status = get_size(arg[1], "the size of a read", TP_MAX_ENDPOINT_CAPACITY, &most);
 
     if (status != TP_OK || (status = prepare(arg, &adapter, &request)) != TP_OK)
         return status;
@@ -220,7 +220,7 @@ NATIVE(close_endpoint, ".void", SELF(byteendpoint))
 
     if (status != TP_OK)
         return status;
-    tp_endpoint_close(endpoint->adapter);
+    tp_endpoint_free(endpoint->adapter);
     endpoint->adapter = NULL;
     handle_unpin(endpoint);
     return TP_OK;

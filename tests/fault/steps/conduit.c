@@ -34,8 +34,8 @@ void open_conduit(struct handles *own)
 
 void leave_conduit(void)
 {
-    tp_endpoint_close(spare_writer);
-    tp_endpoint_close(spare_reader);
+    tp_endpoint_free(spare_writer);
+    tp_endpoint_free(spare_reader);
 }
 
 tp_status end_conduit(struct handles *handles)

@@ -46,8 +46,8 @@ static tp_status send_and_exhaust_budget(struct handles *handles)
     tp_status status = send_first(handles);
 
     eventually(object_stage()->n_received[1]);
-    expect(tp_endpoint_memory(runtime, TP_DUPLEX, TP_MAX_CAPACITY, NULL, &(tp_endpoint *){NULL}) !=
-           TP_OK);
+    expect(tp_endpoint_memory(runtime, TP_DUPLEX, TP_MAX_ENDPOINT_CAPACITY, NULL,
+                              &(tp_endpoint *){NULL}) != TP_OK);
     return status;
 }
 
@@ -112,7 +112,7 @@ static void leave_a_half_read_value(struct handles *own)
 
     expect_ok(tp_endpoint_write(own->endpoint, document, sizeof document / 2, 0, NULL));
     expect_equal(tp_endpoint_read_value(quitter, 0, &(tp_value *){NULL}), TP_WOULD_BLOCK);
-    tp_endpoint_close(quitter);
+    tp_endpoint_free(quitter);
     expect_ok(tp_endpoint_write(own->endpoint, document + sizeof document / 2, sizeof document / 2,
                                 0, NULL));
 }

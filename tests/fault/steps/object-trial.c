@@ -52,7 +52,7 @@ static tp_status play_part(struct props *props)
     stage->parts[part].status = roles[part](&handles);
     word_add(&stage->parts[part].has_returned, 1);
     await_word(&stage->is_over);
-    tp_endpoint_close(handles.endpoint);
+    tp_endpoint_free(handles.endpoint);
     *props = handles.props;
     return TP_OK;
 }
@@ -182,7 +182,7 @@ static void run(void)
         if (actors[part])
             end_part(part);
     free_props(&own.props);
-    tp_endpoint_close(own.endpoint);
+    tp_endpoint_free(own.endpoint);
     if (trial->victim == SUPERVISOR) {
         expect_service_from_another_daemon();
     } else {

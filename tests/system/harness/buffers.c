@@ -47,7 +47,7 @@ tp_value *share(tp_runtime *own, tp_buffer *buffer)
 {
     tp_value *reference;
 
-    expect_ok(tp_buffer_reference(own, buffer, &reference));
+    expect_ok(tp_buffer_reference(buffer, own, &reference));
     return reference;
 }
 

@@ -3,9 +3,9 @@
 
 #include "tests/system/harness/harness.h"
 
-DEFINE_CLEANUP(tp_endpoint *, tp_endpoint_close)
+DEFINE_CLEANUP(tp_endpoint *, tp_endpoint_free)
 
-#define ENDPOINT AUTO(tp_endpoint_close) tp_endpoint
+#define ENDPOINT AUTO(tp_endpoint_free) tp_endpoint
 #define ENDPOINT_OPTIONS(...) \
     (&(tp_endpoint_options){.size = sizeof(tp_endpoint_options), __VA_ARGS__})
 

@@ -155,7 +155,7 @@ tp_request next_request(tp_provider *provider)
 {
     tp_request request;
 
-    expect_ok(tp_provider_wait(provider, PATIENCE_MS, &request));
+    expect_ok(tp_provider_next(provider, PATIENCE_MS, &request));
     return request;
 }
 
