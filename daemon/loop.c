@@ -36,6 +36,22 @@ static void set_ticking(bool wanted)
     is_ticking = wanted;
 }
 
+bool loop_pause_tick(void)
+{
+    bool was_ticking = is_ticking;
+
+    set_ticking(false);
+    return was_ticking;
+}
+
+void loop_resume_tick_at(const bool *was_ticking)
+{
+    int saved_errno = errno;
+
+    set_ticking(*was_ticking);
+    errno = saved_errno;
+}
+
 static void on_tick(int signal)
 {
     (void)signal;

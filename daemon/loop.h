@@ -27,3 +27,10 @@ void loop_set_timer(struct event *timer, int64_t instant);
 
 /* Until event_base_loopbreak. A callback's system calls may be interrupted by SIGALRM. */
 tp_status loop_run(struct event_base *base);
+
+/* For the rest of a block that opens files: on a network's file system, a tick would begin a slow
+ * call anew, again and again. Such a block must close nothing that a peer has passed. */
+#define WITHOUT_TICK \
+    __attribute__((cleanup(loop_resume_tick_at))) const bool was_ticking = loop_pause_tick()
+bool loop_pause_tick(void);
+void loop_resume_tick_at(const bool *was_ticking);

@@ -132,6 +132,7 @@ void named_renew(struct seat *seat)
 
 static tp_status pass(struct descriptors *passed, const char *path)
 {
+    WITHOUT_TICK;
     int fd = open(path, O_PATH | O_CLOEXEC);
 
     if (fd < 0)

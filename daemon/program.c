@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "daemon/loop.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 #include "proto/base/helper.h"
@@ -122,6 +123,7 @@ tp_status program_init(struct program *program, const Control__OpenPool *order,
     bool has_file = order->kind == CONTROL__OPEN_POOL__KIND__PROGRAM ||
                     order->kind == CONTROL__OPEN_POOL__KIND__MODULE;
     int none = -1;
+    WITHOUT_TICK;
 
     *program = (struct program){.executable = -1,
                                 .module = -1,
@@ -168,6 +170,7 @@ static bool was_overwritten(const struct program *program)
 {
     const struct stat *then = &program->pinned;
     struct stat now;
+    WITHOUT_TICK;
 
     return pinned_fd(program) >= 0 && fstat(pinned_fd(program), &now) == 0 &&
            (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||

@@ -182,10 +182,10 @@ static tp_status receive(struct seat *seat, struct received *received)
 {
     tp_status status = wire_receive(&seat->wire, received);
 
-    (void)event_remove_timer(seat->readable);
     if (status != TP_RESOURCE_EXHAUSTED)
         return status;
-    loop_set_timer(seat->readable, clock_after_ms(WIRE_RETRY_MS));
+    (void)event_del(seat->readable);
+    loop_set_timer(seat->retry, clock_after_ms(WIRE_RETRY_MS));
     return TP_WOULD_BLOCK;
 }
 
@@ -242,6 +242,16 @@ static void on_readable(evutil_socket_t fd, short what, void *seat)
         hear_greeting(seat);
     else
         hear_request(seat);
+}
+
+static void on_retry(evutil_socket_t fd, short what, void *argument)
+{
+    struct seat *seat = argument;
+
+    if (seat->readable && event_add(seat->readable, NULL) < 0)
+        loop_set_timer(seat->retry, clock_after_ms(WIRE_RETRY_MS));
+    else if (seat->readable)
+        on_readable(fd, what, seat);
 }
 
 /* Somebody's SIGKILL says nothing about the program. */
@@ -389,14 +399,18 @@ tp_status seat_new(struct workshop *workshop, uint32_t first_taker, struct seat 
                           .taker = first_taker,
                           .n_takers = workshop->has_threads ? workshop->workers : 1,
                           .timer = loop_new_timer(workshop->host->base, on_timer, seat),
+                          .retry = loop_new_timer(workshop->host->base, on_retry, seat),
                           .retired_at = NEVER,
                           .child = {.on_end = on_end},
                           .ready_at = NEVER,
                           .idle_since = NEVER,
                           .counter = -1,
                           .workers_counter = -1};
-    if (!seat->timer)
+    if (!seat->timer || !seat->retry) {
+        loop_forget(&seat->timer);
+        loop_forget(&seat->retry);
         return error_no_memory();
+    }
     wire_init(&seat->wire, -1);
     output_init(&seat->output, &workshop->host->log);
     output_init(&seat->errors, &workshop->host->log);
@@ -415,6 +429,7 @@ void seat_free(struct seat *seat)
     if (seat->workshop->pool->named)
         named_give_back_seat(seat);
     loop_forget(&seat->timer);
+    loop_forget(&seat->retry);
     list_unlink(&seat->link);
     free(seat);
 }

@@ -56,6 +56,7 @@ struct seat {
     bool has_many_users;
     struct wire wire;
     struct event *readable;
+    struct event *retry; /* of reading, after a lack of memory */
     struct vigil vigil;
     struct meter meter;
     struct minder minder;  /* of a remote pool's */

@@ -17,6 +17,7 @@ enum {
 static tp_status read_config(const struct settings *settings, struct config **config)
 {
     const char *path = settings->config_path;
+    WITHOUT_TICK;
 
     if (settings->config_may_be_missing && access(path, F_OK) < 0 && errno == ENOENT)
         path = NULL;

@@ -203,5 +203,6 @@ void audience_relay(tp_pool *pool)
     atomic_fetch_add(&pool->lane.requests->relayed, 1);
     atomic_thread_fence(memory_order_seq_cst);
     pool_refresh(pool);
+    recover_plan_search(pool);
     pool_unlock(pool);
 }

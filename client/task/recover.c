@@ -143,10 +143,16 @@ static bool settle_if_result_is_lost(tp_pool *pool, tp_task *task)
 {
     uint64_t ticket = task->ticket;
     uint32_t taker = 0;
-    struct seat *seat =
-        requests_claim_state(pool, task, &taker) == CLAIM_TAKEN ? seat_of(pool, taker) : NULL;
+    enum claim_state state = requests_claim_state(pool, task, &taker);
+    struct seat *seat = state == CLAIM_TAKEN ? seat_of(pool, taker) : NULL;
 
-    if (!seat || is_held_at(pool, seat, ticket))
+    if (state == CLAIM_QUEUED)
+        return false;
+    if (!seat) {
+        audit_task(pool, task, &(struct casualty){0});
+        return !requests_find(pool, ticket);
+    }
+    if (is_held_at(pool, seat, ticket))
         return false;
     results_collect(pool);
     if (!requests_find(pool, ticket))
@@ -171,8 +177,10 @@ void recover_search(tp_pool *pool, int64_t now)
     for (uint32_t i = 0; i < pool->lane.n_slots; i++)
         if (pool->slots[i].task)
             has_settled |= settle_if_result_is_lost(pool, pool->slots[i].task);
-    if (has_settled)
+    if (has_settled) {
+        requests_distrust_claims(pool);
         conclude(pool);
+    }
 }
 
 /* If we have not heard of a forerunner's end, it never had the seat from us, and took nothing. */

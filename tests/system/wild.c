@@ -180,10 +180,20 @@ WILD_TEST(a_wild_worker_cannot_escape_a_cancel_or_a_close)
     expect_equal(children_of(supervisor_pid()).count, 0);
 }
 
-static void *overwrite_results_later(void *job)
+enum reach {
+    RESULTS_ALONE = 1,
+    WITH_CLAIMS
+};
+
+static void *overwrite_results_later(void *argument)
 {
-    await_word(&((struct job *)job)->saw_stop);
+    struct job *job = argument;
+
+    await_word(&job->saw_stop);
+    if (job->saw_stop == WITH_CLAIMS)
+        for_each_mapping_of("claims", overwrite);
     for_each_mapping_of("results", overwrite);
+    word_add(&job->has_run_wild, 1);
     return NULL;
 }
 
@@ -196,7 +206,7 @@ TARGET(leave_a_wild_thread)
 }
 
 /* The worker is asleep by then, so it will never notice. */
-static void expect_overwritten_result_to_end(tp_pool *pool, enum ink ink)
+static void expect_overwritten_result_to_end(tp_pool *pool, enum ink ink, enum reach reach)
 {
     SCOPE *scope = collectall(pool, TP_FOREVER);
     struct job *job = job_start(scope, "leave_a_wild_thread");
@@ -206,21 +216,26 @@ static void expect_overwritten_result_to_end(tp_pool *pool, enum ink ink)
     job_proceed(job);
     await_stillness(MOMENT_MS);
     board()->manner = ink;
-    word_add(&job->saw_stop, 1);
-    await_word(&board()->ready);
+    word_add(&job->saw_stop, reach);
+    await_word(&job->has_run_wild);
     expect_truthful_end(job);
     expect_recovery(pool, 1);
 }
 
 DEFINE_TEST(a_result_that_is_overwritten_while_its_worker_sleeps_still_ends_its_task, INKS, (void)0)
 {
-    expect_overwritten_result_to_end(open_pool(1, 4), round);
+    expect_overwritten_result_to_end(open_pool(1, 4), round, RESULTS_ALONE);
+}
+
+TEST(a_result_that_is_overwritten_along_with_its_claim_still_ends_its_task)
+{
+    expect_overwritten_result_to_end(open_pool(1, 4), ONES, WITH_CLAIMS);
 }
 
 NAMED_PROCESS_TEST(a_named_pools_overwritten_result_still_ends_its_task)
 {
     serve_pool(1, "");
-    expect_overwritten_result_to_end(attach_to(POOL_NAME), ZEROS);
+    expect_overwritten_result_to_end(attach_to(POOL_NAME), ZEROS, RESULTS_ALONE);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): other kinds of damage write there. */
