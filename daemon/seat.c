@@ -254,12 +254,13 @@ static void on_retry(evutil_socket_t fd, short what, void *argument)
         on_readable(fd, what, seat);
 }
 
-/* Somebody's SIGKILL says nothing about the program. */
+/* A host's threads may take tasks before it says hello. Somebody's SIGKILL after that says nothing
+ * about the program. */
 static bool never_served(const struct seat *seat, int signal)
 {
-    return seat->ready_at == NEVER ||
-           (signal != SIGKILL && vigil_is_fresh(&seat->vigil) &&
-            clock_now() < clock_add_ms(seat->ready_at, SHORTEST_LIFE_MS));
+    return vigil_is_fresh(&seat->vigil) &&
+           (seat->ready_at == NEVER ||
+            (signal != SIGKILL && clock_now() < clock_add_ms(seat->ready_at, SHORTEST_LIFE_MS)));
 }
 
 static void on_end(struct child *child)
