@@ -27,9 +27,10 @@ int count_pool_kinds(void)
     return ARRAY_SIZE(pool_kinds);
 }
 
+/* nats.c times a connect by the wall clock, so it cannot make one while that keeps stepping. */
 bool has_remote_kind(void)
 {
-    return &remote_kind && remote_kind.is_available();
+    return &remote_kind && remote_kind.is_available() && !getenv("TEST_CLOCK_STEP");
 }
 
 bool pools_are_remote(void)
