@@ -17,7 +17,6 @@ void context_init(tp_context *context, struct desk *desk)
 
 void context_clear_marks(tp_context *context)
 {
-    tp_value_free(STEAL(context->reply));
     context->on_cancelled = NULL;
     context->is_alerted = false;
     tp_value_free(STEAL(context->details));
@@ -109,7 +108,6 @@ tp_status tp_context_reply(tp_context *context, const tp_value *value)
         outbox_put_value(context->outbox, value);
         return TP_OK;
     }
-    context->is_marked = true;
     tp_value_free(STEAL(context->reply));
     return tp_value_copy(value, &context->reply);
 }

@@ -19,6 +19,7 @@ struct tp_context {
     _Atomic uint32_t *group; /* its fail-fast flag, or NULL */
     struct instance *instance;
     struct list belongings;
+    tp_value *reply; /* a lightweight task's, which cannot have the outbox until it ends */
     bool is_in_factory;
 
     /* What the task has asked for or left. Most never do, and pay nothing to clear it. */
@@ -30,7 +31,6 @@ struct tp_context {
     void *on_cancelled_argument;
     struct hearer *children; /* its family, once it has one */
     struct keeper *keeper;
-    tp_value *reply; /* a lightweight task's, which cannot have the outbox until it ends */
     tp_value *details;
 
     struct request request;

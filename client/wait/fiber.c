@@ -4,7 +4,7 @@
 
 #include "client/wait/fiber.h"
 
-#include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -56,8 +56,19 @@ struct fiber *fiber_new(size_t size, void (*start)(struct fiber *fiber))
     return fiber;
 }
 
+struct fiber *fiber_new_stackless(size_t size)
+{
+    void *block = aligned_alloc(64, round_up(size, 64));
+
+    return block ? memset(block, 0, size) : NULL;
+}
+
 void fiber_free(struct fiber *fiber)
 {
+    if (!fiber->mapping) {
+        free(fiber);
+        return;
+    }
     if (__tsan_destroy_fiber)
         __tsan_destroy_fiber(fiber->sanitizer_state);
     (void)munmap(fiber->mapping, MAPPING_SIZE);
@@ -65,27 +76,25 @@ void fiber_free(struct fiber *fiber)
 
 void fiber_init_home(struct fiber *home)
 {
-    pthread_attr_t thread;
-
     *home = (struct fiber){0};
     if (__tsan_get_current_fiber)
         home->sanitizer_state = __tsan_get_current_fiber();
-    if (__sanitizer_start_switch_fiber && pthread_getattr_np(pthread_self(), &thread) == 0) {
-        (void)pthread_attr_getstack(&thread, (void **)&home->stack, &home->stack_size);
-        (void)pthread_attr_destroy(&thread);
-    }
 }
 
-static inline void announce_departure(struct fiber *from, const struct fiber *to)
+static inline void announce_departure(struct fiber *from, struct fiber *to)
 {
-    if (__sanitizer_start_switch_fiber)
-        __sanitizer_start_switch_fiber(&from->sanitizer_state, to->stack, to->stack_size);
+    if (!__sanitizer_start_switch_fiber)
+        return;
+    to->left_behind = from;
+    __sanitizer_start_switch_fiber(&from->sanitizer_state, to->stack, to->stack_size);
 }
 
+/* This is how we learn where the thread's own stack is. */
 static inline void announce_arrival(const struct fiber *fiber)
 {
     if (__sanitizer_finish_switch_fiber)
-        __sanitizer_finish_switch_fiber(fiber->sanitizer_state, NULL, NULL);
+        __sanitizer_finish_switch_fiber(fiber->sanitizer_state, &fiber->left_behind->stack,
+                                        &fiber->left_behind->stack_size);
 }
 
 static void begin(void)

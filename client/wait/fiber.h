@@ -15,11 +15,12 @@ struct fiber {
     tp_context *task;
     struct error_state error;
     void (*start)(struct fiber *fiber); /* until it has begun; never returns */
-    uint8_t *mapping;                   /* NULL for the thread's own stack */
+    uint8_t *mapping;                   /* NULL for the thread's own stack, or none */
     const void *stack;
     size_t stack_size;
     uintptr_t depth; /* about where the stack ended at its last switch */
     void *sanitizer_state;
+    struct fiber *left_behind; /* by the switch to it, for a sanitizer */
 
     /* The scheduler's. */
     struct scheduler *scheduler;
@@ -33,6 +34,9 @@ struct fiber {
 /* The fiber begins a block of `size` zeroed bytes, which shares its pages with the top of the
  * stack. NULL without memory. */
 struct fiber *fiber_new(size_t size, void (*start)(struct fiber *fiber));
+
+/* One with no stack, which can be woken but not switched to. */
+struct fiber *fiber_new_stackless(size_t size);
 void fiber_free(struct fiber *fiber);
 
 /* Stands for the calling thread's own stack. */

@@ -28,10 +28,9 @@ static inline void unqueue(struct scheduler *scheduler, struct fiber *fiber)
 struct fiber *scheduler_add(struct scheduler *scheduler, size_t size,
                             void (*start)(struct fiber *fiber))
 {
-    struct fiber *fiber = heap_reserve(&scheduler->timers, scheduler->n_fibers + 1) == TP_OK
-                              ? fiber_new(size, start)
-                              : NULL;
-
+    if (heap_reserve(&scheduler->timers, scheduler->n_fibers + 1) != TP_OK)
+        return NULL;
+    struct fiber *fiber = start ? fiber_new(size, start) : fiber_new_stackless(size);
     if (fiber) {
         fiber->scheduler = scheduler;
         fiber->is_parked = true;
@@ -46,6 +45,7 @@ void scheduler_remove(struct scheduler *scheduler, struct fiber *fiber)
     if (atomic_load(&fiber->is_mailed))
         scheduler_gather(scheduler);
     unqueue(scheduler, fiber);
+    heap_remove(&scheduler->timers, &fiber->timer);
     scheduler->n_fibers--;
     fiber_free(fiber);
 }
@@ -95,6 +95,15 @@ static struct fiber *take_runnable(struct scheduler *scheduler)
     return first;
 }
 
+struct fiber *scheduler_take_woken(struct scheduler *scheduler)
+{
+    if (list_is_empty(&scheduler->runnable))
+        return NULL;
+    struct fiber *first = take_runnable(scheduler);
+    first->is_parked = true;
+    return first;
+}
+
 void scheduler_run(struct scheduler *scheduler, struct fiber *parked)
 {
     if (parked) {
@@ -116,13 +125,7 @@ tp_status fiber_park(struct fiber *fiber, int64_t deadline)
     struct fiber *next = choose_next(fiber->scheduler);
 
     fiber->is_parked = true;
-    /* A timer outlasts its park, since the next is likely to have the same: the task's deadline. */
-    if (deadline != (fiber->timer.place != 0 ? fiber->timer.at : NEVER)) {
-        heap_remove(&fiber->scheduler->timers, &fiber->timer);
-        fiber->timer.at = deadline;
-        if (deadline != NEVER)
-            heap_add(&fiber->scheduler->timers, &fiber->timer);
-    }
+    fiber_set_alarm(fiber, deadline);
     return fiber_switch(fiber, next);
 }
 

@@ -27,7 +27,7 @@ void scheduler_init(struct scheduler *scheduler, _Atomic uint32_t *bell, uint32_
                     bool (*is_wanted_at_home)(struct scheduler *scheduler));
 void scheduler_deinit(struct scheduler *scheduler);
 
-/* As fiber_new. It is parked. */
+/* As fiber_new, or with no `start` as fiber_new_stackless. It is parked. */
 struct fiber *scheduler_add(struct scheduler *scheduler, size_t size,
                             void (*start)(struct fiber *fiber));
 void scheduler_remove(struct scheduler *scheduler, struct fiber *fiber);
@@ -38,6 +38,9 @@ void scheduler_gather(struct scheduler *scheduler);
 /* At home: runs a parked fiber, or with NULL the first runnable, and others until one comes home.
  */
 void scheduler_run(struct scheduler *scheduler, struct fiber *parked);
+
+/* For fibers with no stack, whose owner acts for them: parks the first runnable, or gives NULL. */
+struct fiber *scheduler_take_woken(struct scheduler *scheduler);
 
 static inline bool scheduler_has_news(struct scheduler *scheduler)
 {
@@ -54,6 +57,17 @@ static inline bool scheduler_is_wanted(struct scheduler *scheduler)
 
 /* From any thread, after a sequentially consistent write that gives it news. */
 void scheduler_rouse(struct scheduler *scheduler);
+
+/* A timer outlasts its park, since the next is likely to have the same: the task's deadline. */
+static inline void fiber_set_alarm(struct fiber *fiber, int64_t at)
+{
+    if (at == (fiber->timer.place != 0 ? fiber->timer.at : NEVER))
+        return;
+    heap_remove(&fiber->scheduler->timers, &fiber->timer);
+    fiber->timer.at = at;
+    if (at != NEVER)
+        heap_add(&fiber->scheduler->timers, &fiber->timer);
+}
 
 /* For the running fiber. A park may end for no reason, and gives TP_OK. */
 tp_status fiber_park(struct fiber *fiber, int64_t deadline);

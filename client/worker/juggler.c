@@ -20,12 +20,13 @@ static uint32_t weight_of_a_stack(const struct juggler *juggler)
     return juggler->rota->chair->station->is_for_children ? 0 : 1;
 }
 
-static struct runner *runner_of(struct fiber *fiber)
+void juggler_engage(struct runner *runner)
 {
-    return container_of(fiber, struct runner, fiber);
+    runner->is_idle = false;
+    list_move(&runner->juggler->busy, &runner->link);
 }
 
-static void go_idle(struct runner *runner)
+void juggler_disengage(struct runner *runner)
 {
     struct juggler *juggler = runner->juggler;
 
@@ -34,13 +35,18 @@ static void go_idle(struct runner *runner)
     list_unlink(&runner->link);
     list_insert_after(&juggler->idle, &runner->link);
     juggler->is_untidy = true;
-    for (runner->is_idle = true; runner->is_idle;)
+    runner->is_idle = true;
+}
+
+static void go_idle(struct runner *runner)
+{
+    for (juggler_disengage(runner); runner->is_idle;)
         (void)fiber_park(&runner->fiber, NEVER);
 }
 
 static void run(struct fiber *fiber)
 {
-    struct runner *runner = runner_of(fiber);
+    struct runner *runner = container_of(fiber, struct runner, fiber);
 
     for (current.task = &runner->context;; go_idle(runner))
         runner->juggler->serve(runner->juggler, &runner->context);
@@ -51,14 +57,14 @@ static bool add_runner(struct juggler *juggler)
     uint32_t weight = weight_of_a_stack(juggler);
     bool is_exempt = juggler->scheduler.n_fibers == 0 || weight == 0;
     struct fiber *fiber = atomic_fetch_add(&n_stacks, weight) < TP_MAX_FIBERS || is_exempt
-                              ? scheduler_add(&juggler->scheduler, sizeof(struct runner), run)
+                              ? scheduler_add(&juggler->scheduler, sizeof(struct runner), juggler->serve ? run : NULL)
                               : NULL;
 
     if (!fiber) {
         atomic_fetch_sub(&n_stacks, weight);
         return false;
     }
-    struct runner *runner = runner_of(fiber);
+    struct runner *runner = container_of(fiber, struct runner, fiber);
     uint32_t desk = juggler->n_free_desks > 0 ? juggler->free_desks[--juggler->n_free_desks]
                                               : juggler->n_desks_ever++;
     runner->juggler = juggler;
@@ -216,32 +222,44 @@ tp_status juggler_init(struct juggler *juggler, struct rota *rota,
     return TP_OK;
 }
 
+struct runner *juggler_find_idle(struct juggler *juggler)
+{
+    if (!list_is_empty(&juggler->idle) || add_runner(juggler))
+        return container_of(juggler->idle.next, struct runner, link);
+    juggler->out_of_stacks_until = clock_now() + STACK_RETRY_TIME;
+    return NULL;
+}
+
 void juggler_start_runner(struct juggler *juggler)
 {
-    if (list_is_empty(&juggler->idle) && !add_runner(juggler)) {
-        juggler->out_of_stacks_until = clock_now() + STACK_RETRY_TIME;
+    struct runner *runner = juggler_find_idle(juggler);
+
+    if (!runner)
         return;
-    }
-    struct runner *runner = container_of(juggler->idle.next, struct runner, link);
-    runner->is_idle = false;
-    list_move(&juggler->busy, &runner->link);
+    juggler_engage(runner);
     scheduler_run(&juggler->scheduler, &runner->fiber);
 }
 
-bool juggler_await_room(tp_context *context)
+bool juggler_may_publish(struct runner *runner)
 {
-    struct runner *runner = container_of(context, struct runner, context);
+    tp_context *context = &runner->context;
     struct berth *berth = berth_of(context->post);
 
-    while (!has_room(berth)) {
-        berth_ask_for_room(berth);
-        list_move(&runner->juggler->cramped, &berth->cramped_link);
-        list_append(&berth->short_of_room, &runner->room_link);
-        /* Only its turn ends the wait. */
-        while (!list_is_empty(&runner->room_link))
-            (void)fiber_park(&runner->fiber, NEVER);
+    /* Only its turn ends the wait. */
+    if (!list_is_empty(&runner->room_link))
+        return false;
+    if (has_room(berth))
+        return true;
+    /* A task that has ended must not be killed for a submitter that is slow to collect. */
+    if (!runner->awaits_room) {
+        runner->awaits_room = true;
+        atomic_fetch_add(&context->post->board->n_awaiting_room, 1);
+        take_clear_desk(context->desk, context->taken.ticket);
     }
-    return outbox_has_room(&berth->outbox);
+    berth_ask_for_room(berth);
+    list_move(&runner->juggler->cramped, &berth->cramped_link);
+    list_append(&berth->short_of_room, &runner->room_link);
+    return false;
 }
 
 static void trim(struct runner *runner)
@@ -268,7 +286,7 @@ void juggler_tidy(struct juggler *juggler)
 
 static void run_revived(struct fiber *fiber)
 {
-    struct runner *runner = runner_of(fiber);
+    struct runner *runner = container_of(fiber, struct runner, fiber);
 
     current.task = &runner->context;
     run_fail_for_lost_thread(&runner->context);

@@ -1,12 +1,13 @@
 /* A worker's lightweight tasks. Each runs on a runner: a fiber, a context and a desk. A runner goes
  * from task to task for as long as none parks, so a task that never blocks costs no switch. When
- * one does, the loop starts another runner. */
+ * one does, the loop starts another runner. A proxy's runners have no stack. */
 #pragma once
 
 #include <signal.h>
 
 #include "client/station/context.h"
 #include "client/wait/scheduler.h"
+#include "client/worker/proxy.h"
 #include "client/worker/rota.h"
 
 struct runner {
@@ -15,7 +16,9 @@ struct runner {
     struct list link;      /* in juggler.idle or juggler.busy */
     struct list room_link; /* in berth.short_of_room */
     bool is_idle;
-    bool is_used; /* a task has ended on it since it was trimmed */
+    bool is_used;     /* a task has ended on it since it was trimmed */
+    bool awaits_room; /* and has left its desk for that */
+    struct verdict verdict; /* a proxy's, once it has one */
     tp_context context;
 };
 
@@ -40,7 +43,7 @@ struct juggler {
     stack_t signal_stack;
 };
 
-/* Call juggler_deinit even if it fails. */
+/* `serve` is NULL for a proxy. Call juggler_deinit even if it fails. */
 tp_status juggler_init(struct juggler *juggler, struct rota *rota,
                        void (*serve)(struct juggler *juggler, tp_context *context),
                        bool (*is_wanted_at_home)(struct scheduler *scheduler));
@@ -89,8 +92,18 @@ static inline int64_t juggler_alarm(const struct juggler *juggler)
 /* At home: wakes the tasks that are due, that are to stop, or whose results now fit. */
 void juggler_attend(struct juggler *juggler);
 
-/* At home, unless it is full: lets a runner serve. */
+/* At home, unless it is full. NULL if there is no memory for one. */
+struct runner *juggler_find_idle(struct juggler *juggler);
+void juggler_engage(struct runner *runner);
+void juggler_disengage(struct runner *runner);
+
+/* The same: lets a runner serve. */
 void juggler_start_runner(struct juggler *juggler);
+
+static inline struct runner *runner_of(tp_context *context)
+{
+    return container_of(context, struct runner, context);
+}
 
 static inline struct runner **juggler_place_of(const tp_context *context)
 {
@@ -101,18 +114,18 @@ static inline struct runner **juggler_place_of(const tp_context *context)
 /* For a runner, around each task. */
 static inline void juggler_note_task(tp_context *context)
 {
-    *juggler_place_of(context) = container_of(context, struct runner, context);
+    *juggler_place_of(context) = runner_of(context);
 }
 
 static inline void juggler_forget_task(struct juggler *juggler, tp_context *context)
 {
-    container_of(context, struct runner, context)->is_used = juggler->is_untidy = true;
+    runner_of(context)->is_used = juggler->is_untidy = true;
     *juggler_place_of(context) = NULL;
 }
 
-/* For a runner whose task has ended: parks until a largest result would fit. False if its client
- * has gone instead. */
-bool juggler_await_room(tp_context *context);
+/* For a runner whose task has ended. True if a largest result would fit, or its client has gone.
+ * If not, it is woken in its turn to ask again. */
+bool juggler_may_publish(struct runner *runner);
 
 /* Frees the idle runners but one, and what earlier tasks have left on the stacks of the rest. */
 void juggler_tidy(struct juggler *juggler);

@@ -11,7 +11,8 @@
 #include "proto/base/step.h"
 
 enum {
-    TASKS_PER_REAPING = 256
+    TASKS_PER_REAPING = 256,
+    TASKS_SENT_PER_TURN = 128,
 };
 
 static bool is_lightweight(const struct loop *loop)
@@ -148,7 +149,7 @@ static bool await_work(struct loop *loop, int64_t deadline)
 }
 
 /* A second after a large task, unless more have followed, its memory is given back. */
-static void rest(struct loop *loop)
+static void rest(struct loop *loop, int64_t alarm)
 {
     loop->rota.has_rested = loop->rota.hall != NULL;
     if (loop->rota.current)
@@ -158,7 +159,7 @@ static void rest(struct loop *loop)
         loop->tidy_at = clock_now() + ARENA_QUIET_TIME;
         rota_plan_tidy(&loop->rota);
     }
-    if (await_work(loop, clock_earlier(loop->tidy_at, loop->proxy_alarm)) ||
+    if (await_work(loop, clock_earlier(loop->tidy_at, alarm)) ||
         !clock_has_passed(loop->tidy_at))
         return;
     loop->tidy_at = NEVER;
@@ -226,7 +227,7 @@ ALWAYS_INLINE void serve(struct loop *loop, tp_context *context, bool is_on_fibe
     for (struct berth *berth; (berth = take_task(loop, context, is_on_fiber, roughly_now));) {
         run_task(context, &loop->targets, &roughly_now);
         leave_task(loop, context, berth, is_on_fiber);
-        if (is_on_fiber && (has_other_tasks(loop) || loop->chair.station->proxy))
+        if (is_on_fiber && has_other_tasks(loop))
             return;
     }
 }
@@ -234,17 +235,6 @@ ALWAYS_INLINE void serve(struct loop *loop, tp_context *context, bool is_on_fibe
 static void serve_on_fiber(struct juggler *juggler, tp_context *context)
 {
     serve(container_of(juggler, struct loop, juggler), context, true);
-}
-
-/* True unless that has left a task that can go on. */
-static bool attend_proxy(struct loop *loop, bool is_idle)
-{
-    const struct proxy *proxy = loop->chair.station->proxy;
-
-    if (proxy &&
-        (is_idle || proxy->has_news(has_queue(loop)) || clock_roughly() >= loop->proxy_alarm))
-        loop->proxy_alarm = proxy->attend(has_queue(loop));
-    return list_is_empty(&loop->juggler.scheduler.runnable);
 }
 
 /* New tasks and those that can go on take turns, so that neither starves. */
@@ -255,16 +245,77 @@ static void juggle(struct loop *loop)
 
     juggler_begin(juggler);
     for (juggler_attend(juggler); !juggler_is_done(juggler); juggler_attend(juggler)) {
-        bool can_go_on = !attend_proxy(loop, false);
+        bool can_go_on = !list_is_empty(&juggler->scheduler.runnable);
         has_just_taken = !(has_just_taken && can_go_on) && can_take(loop);
         if (has_just_taken)
             juggler_start_runner(juggler);
         else if (can_go_on)
             scheduler_run(&juggler->scheduler, NULL);
-        else if (attend_proxy(loop, true))
-            rest(loop);
+        else
+            rest(loop, NEVER);
     }
     juggler_end(juggler);
+}
+
+static void dismiss_runner(struct loop *loop, struct runner *runner)
+{
+    leave_task(loop, &runner->context, berth_of(runner->context.post), true);
+    juggler_disengage(runner);
+}
+
+static void follow_sent_task(struct loop *loop, struct runner *runner)
+{
+    struct verdict *verdict = &runner->verdict;
+
+    if (!verdict->is_given) {
+        if (!loop->chair.station->proxy->has_ended(&runner->context, &verdict->outcome))
+            return;
+        verdict->is_given = true;
+        run_clock_out(&runner->context, verdict);
+    }
+    if (!juggler_may_publish(runner))
+        return;
+    run_conclude(&runner->context, verdict);
+    dismiss_runner(loop, runner);
+}
+
+static bool send_task(struct loop *loop)
+{
+    struct runner *runner = can_take(loop) ? juggler_find_idle(&loop->juggler) : NULL;
+    int64_t roughly_now = clock_roughly();
+
+    if (!runner || !take_task(loop, &runner->context, true, roughly_now))
+        return false;
+    juggler_engage(runner);
+    runner->verdict.is_given = false;
+    if (run_begin(&runner->context, &roughly_now))
+        loop->chair.station->proxy->send(&runner->context, &runner->fiber);
+    else
+        dismiss_runner(loop, runner);
+    return true;
+}
+
+/* What has ended goes first, so that a failure trips fail-fast before a sibling is taken. */
+static void relay(struct loop *loop)
+{
+    const struct proxy *proxy = loop->chair.station->proxy;
+    struct juggler *juggler = &loop->juggler;
+    const struct list *woken = &juggler->scheduler.runnable;
+
+    for (juggler_attend(juggler); !juggler_is_done(juggler); juggler_attend(juggler)) {
+        int64_t alarm = proxy->attend(has_queue(loop));
+        bool is_idle = list_is_empty(woken);
+
+        for (struct fiber *fiber; (fiber = scheduler_take_woken(&juggler->scheduler));) {
+            struct runner *runner = container_of(fiber, struct runner, fiber);
+            if (!runner->is_idle)
+                follow_sent_task(loop, runner);
+        }
+        for (int i = 0; i < TASKS_SENT_PER_TURN && list_is_empty(woken) && send_task(loop); i++)
+            is_idle = false;
+        if (is_idle)
+            rest(loop, alarm);
+    }
 }
 
 static void work_alone(struct loop *loop)
@@ -274,7 +325,7 @@ static void work_alone(struct loop *loop)
         serve(loop, &loop->context, false);
         if (board_is_leaving(loop->chair.board))
             break;
-        rest(loop);
+        rest(loop, NEVER);
     }
     current.task = NULL;
 }
@@ -290,7 +341,9 @@ static void depart(struct loop *loop)
 
 void loop_run(struct loop *loop)
 {
-    if (is_lightweight(loop))
+    if (loop->chair.station->proxy)
+        relay(loop);
+    else if (is_lightweight(loop))
         juggle(loop);
     else
         work_alone(loop);
@@ -305,12 +358,12 @@ bool loop_pull(struct loop *loop, int64_t *roughly_now)
     while (!board_is_leaving(loop->chair.board)) {
         *roughly_now = clock_roughly();
         struct berth *berth = take_task(loop, context, false, *roughly_now);
-        if (berth && run_begin_pulled(context, roughly_now))
+        if (berth && run_begin(context, roughly_now))
             return true;
         if (berth)
             leave_task(loop, context, berth, false);
         else if (!board_is_leaving(loop->chair.board))
-            rest(loop);
+            rest(loop, NEVER);
     }
     current.task = NULL;
     depart(loop);
@@ -329,13 +382,13 @@ void loop_end_pulled(struct loop *loop, enum outcome outcome, int64_t *roughly_n
 tp_status loop_init(struct loop *loop, struct chair chair)
 {
     *loop = (struct loop){
-        .chair = chair, .tidy_at = NEVER, .proxy_alarm = NEVER, .habit = {.waits_are_long = true}};
+        .chair = chair, .tidy_at = NEVER, .habit = {.waits_are_long = true}};
     context_init(&loop->context, &chair.board->desks[0]);
     tp_status status = rota_init(&loop->rota, &loop->chair);
     if (status == TP_OK)
         status = targets_init(&loop->targets, chair.station->target_lists);
     if (status == TP_OK && is_lightweight(loop))
-        status = juggler_init(&loop->juggler, &loop->rota, serve_on_fiber, is_wanted_at_home);
+        status = juggler_init(&loop->juggler, &loop->rota, chair.station->proxy ? NULL : serve_on_fiber, is_wanted_at_home);
     return status;
 }
 

@@ -16,7 +16,6 @@ struct loop {
     uint32_t n_sleeps;
     uint32_t n_tasks_since_reaping;
     int64_t tidy_at;
-    int64_t proxy_alarm;
 
     /* One or the other, as the pool has it. */
     tp_context context;

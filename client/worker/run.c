@@ -1,7 +1,6 @@
 #include "client/worker/run.h"
 
 #include "client/worker/juggler.h"
-#include "client/worker/proxy.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 #include "proto/base/sanitizer.h"
@@ -72,10 +71,8 @@ static enum outcome perform(tp_context *context, struct targets *targets, tp_val
         return fail_before_start(context, OUTCOME_FAILED, status);
 
     const tp_target *target = targets_find(targets, request->name, request->name_size);
-    if (!target) {
-        const struct proxy *proxy = context->post->station->proxy;
-        return proxy ? proxy->perform(context) : fail_for_no_target(context);
-    }
+    if (!target)
+        return fail_for_no_target(context);
 
     if (target->create || request->arguments.tag != TP_KIND_NULL) {
         status = targets_instance(targets, target, context, &request->arguments);
@@ -139,6 +136,14 @@ ALWAYS_INLINE void publish(tp_context *context, enum outcome outcome, enum stop 
     }
 }
 
+/* False if its client has gone instead. */
+COLD static bool await_room(struct runner *runner)
+{
+    while (!juggler_may_publish(runner))
+        (void)fiber_park(&runner->fiber, NEVER);
+    return outbox_has_room(runner->context.outbox);
+}
+
 /* Frees the result. */
 ALWAYS_INLINE void conclude(tp_context *context, enum outcome outcome, enum stop stop,
                             tp_value *result, int64_t roughly_now)
@@ -147,24 +152,22 @@ ALWAYS_INLINE void conclude(tp_context *context, enum outcome outcome, enum stop
 
     if (stop != STOP_NONE || !list_is_empty(&context->belongings))
         stop = wind_up(context, outcome, stop);
-    /* A task that has ended must not be killed for a submitter that is slow to collect. */
-    bool awaits_room =
-        context->post->station->desks.is_lightweight && !outbox_has_room(context->outbox);
-    if (awaits_room) {
-        atomic_fetch_add(&context->post->board->n_awaiting_room, 1);
-        take_clear_desk(context->desk, ticket);
-    }
-    if (!awaits_room || juggler_await_room(context))
+    struct runner *runner = context->post->station->desks.is_lightweight ? runner_of(context) : NULL;
+    if (!runner || outbox_has_room(context->outbox) || await_room(runner))
         publish(context, outcome, stop, result, roughly_now);
     take_let_go(context->post, ticket);
     STEP("publish.let_go");
-    if (awaits_room)
+    if (runner && runner->awaits_room) {
+        runner->awaits_room = false;
         atomic_fetch_sub(&context->post->board->n_awaiting_room, 1);
-    else
+    } else {
         take_clear_desk(context->desk, ticket);
+    }
 
     if (result)
         tp_value_free(result);
+    if (context->reply)
+        tp_value_free(STEAL(context->reply));
     if (context->instance)
         STEAL(context->instance)->n_users--;
     request_release(&context->request);
@@ -213,7 +216,7 @@ void run_task(tp_context *context, struct targets *targets, int64_t *roughly_now
     conclude(context, outcome, stop, result, *roughly_now);
 }
 
-bool run_begin_pulled(tp_context *context, int64_t *roughly_now)
+bool run_begin(tp_context *context, int64_t *roughly_now)
 {
     enum outcome outcome = OUTCOME_STOPPED;
     enum stop stop;
@@ -242,6 +245,17 @@ void run_end_pulled(tp_context *context, enum outcome outcome, int64_t *roughly_
 
     enum stop stop = clock_out(context, roughly_now);
     conclude(context, outcome, stop, NULL, *roughly_now);
+}
+
+void run_clock_out(tp_context *context, struct verdict *verdict)
+{
+    verdict->ended_at = atomic_load_explicit(&context->desk->began_at, memory_order_relaxed);
+    verdict->stop = clock_out(context, &verdict->ended_at);
+}
+
+void run_conclude(tp_context *context, const struct verdict *verdict)
+{
+    conclude(context, verdict->outcome, verdict->stop, NULL, verdict->ended_at);
 }
 
 void run_fail_for_lost_thread(tp_context *context)

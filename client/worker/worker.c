@@ -127,9 +127,9 @@ static tp_status report_for_duty(struct crew *crew)
     return status;
 }
 
-/* `pull` is NULL for workers that are called. */
+/* `pull` and `proxy` are NULL for workers that are called. */
 static void enlist(struct crew *crew, const tp_target *const *target_lists,
-                   const tp_pull_options *pull)
+                   const tp_pull_options *pull, const struct proxy *proxy)
 {
     /* Anybody could pose as its supervisor, and have its targets run with its privileges. */
     if (getauxval(AT_SECURE))
@@ -138,6 +138,7 @@ static void enlist(struct crew *crew, const tp_target *const *target_lists,
                       program_invocation_name);
     prepare_process();
     station_init(&crew->station, CONTROL_FD, NULL);
+    crew->station.proxy = proxy;
     if (pull)
         crew->station.pull = *pull;
     if (take_assignment(crew, target_lists) != TP_OK || report_for_duty(crew) != TP_OK)
@@ -156,7 +157,7 @@ void worker_serve(const tp_target *const *target_lists)
 {
     struct crew crew = {0};
 
-    enlist(&crew, target_lists, NULL);
+    enlist(&crew, target_lists, NULL, NULL);
     hand_work(&crew.hands[0]);
     if (disband(&crew) != TP_OK)
         (void)dprintf(STDERR_FILENO, "taskpool worker: %s\n", tp_last_error());
@@ -167,8 +168,7 @@ void worker_serve_as(const struct proxy *proxy)
 {
     static struct crew crew;
 
-    enlist(&crew, no_target_lists, NULL);
-    crew.station.proxy = proxy;
+    enlist(&crew, no_target_lists, NULL, proxy);
     proxy->begin(&crew.hands[0].loop.juggler.scheduler);
     hand_work(&crew.hands[0]);
 }
@@ -187,7 +187,7 @@ tp_status tp_worker_open(const tp_pull_options *options, tp_worker **worker)
     if (!crew)
         return error_no_memory();
     pull.size = sizeof pull;
-    enlist(crew, no_target_lists, &pull);
+    enlist(crew, no_target_lists, &pull, NULL);
     *worker = &crew->hands[0].puller;
     (*worker)->own_crew = crew;
     return TP_OK;

@@ -1,8 +1,9 @@
-/* A remote pool's tasks are lightweight ones of the ordinary worker loop. Each parks until its
- * errand has ended, and then ends as that did. */
+/* A remote pool's tasks are lightweight ones of the ordinary worker loop. Each has an errand, and
+ * ends as that did. */
 #include "daemon/bridge/proxy.h"
 
-#include "client/station/current.h"
+#include <taskpool/fiber.h>
+
 #include "client/worker/proxy.h"
 #include "client/worker/worker.h"
 #include "daemon/bridge/caller.h"
@@ -12,29 +13,25 @@
 /* Nothing wakes a task a second time, when a cancel is followed by a kill. */
 #define KILL_LOOK_TIME (50 * MILLISECOND)
 
-struct parked_errand {
-    struct errand errand;
+struct sent_task {
     struct fiber *fiber;
+    unsigned told; /* the stop that has been passed on */
+    struct errand errand;
+    char target[TP_MAX_NAME_SIZE + 1];
 };
 
 static struct bulletin *own_bulletin;
 static struct scheduler *own_scheduler;
+static struct sent_task by_desk[TP_MAX_FIBERS];
 
-/* Until its fiber has run, a failure has not tripped fail-fast, and a sibling could be taken. */
-static size_t n_unrelayed_failures;
-
-static bool has_room(void)
+static uint32_t desk_of(const tp_context *context)
 {
-    return n_unrelayed_failures == 0 && caller_has_room();
+    return (uint32_t)(context->desk - context->post->board->desks);
 }
 
 static void on_end(struct errand *errand)
 {
-    struct fiber *fiber = container_of(errand, struct parked_errand, errand)->fiber;
-
-    n_unrelayed_failures += errand->state > TP_SUCCEEDED;
-    if (fiber != current.fiber)
-        fiber_hasten(fiber);
+    fiber_hasten(container_of(errand, struct sent_task, errand)->fiber);
 }
 
 static unsigned stop_of(const tp_context *context)
@@ -46,30 +43,17 @@ static unsigned stop_of(const tp_context *context)
                : stop | (atomic_load(&context->taken.slot->stop) & STOP_WITHOUT_GRACE);
 }
 
-static void see_through(tp_context *context, struct errand *errand)
-{
-    unsigned told = STOP_NONE;
-
-    for (caller_add(errand); !errand->has_ended;) {
-        (void)fiber_park(current.fiber, told ? clock_now() + KILL_LOOK_TIME : errand->deadline);
-        unsigned stop = errand->has_ended ? told : stop_of(context);
-        if (stop != told && stop != STOP_NONE)
-            caller_stop(errand, told = stop, tp_context_cancel_reason(context));
-    }
-}
-
 static enum outcome relay(tp_context *context, struct errand *errand)
 {
     struct result_failure *failure = &context->failure;
 
-    context->is_marked = true;
     context->reply = errand->value;
-    context->details = errand->details;
     if (errand->state <= TP_SUCCEEDED)
         return errand->state == TP_SUCCEEDED ? OUTCOME_SUCCEEDED : OUTCOME_STOPPED;
 
     AUTO(free) char *message = errand->message;
-    n_unrelayed_failures--;
+    context->is_marked = true;
+    context->details = errand->details;
     if (message)
         (void)utf8_repair(failure->message, sizeof failure->message, message, strlen(message));
     memcpy(failure->host, errand->host, sizeof failure->host);
@@ -78,38 +62,60 @@ static enum outcome relay(tp_context *context, struct errand *errand)
     return errand->state == TP_REJECTED ? OUTCOME_NO_TARGET : OUTCOME_FAILED;
 }
 
-static enum outcome perform(tp_context *context)
+static bool has_ended(tp_context *context, enum outcome *outcome)
+{
+    struct sent_task *sent = &by_desk[desk_of(context)];
+    struct errand *errand = &sent->errand;
+    unsigned stop = errand->has_ended ? sent->told : stop_of(context);
+
+    if (stop != sent->told && stop != STOP_NONE)
+        caller_stop(errand, sent->told = stop, tp_context_cancel_reason(context));
+    if (errand->has_ended)
+        *outcome = relay(context, errand);
+    else
+        fiber_set_alarm(sent->fiber, sent->told ? clock_now() + KILL_LOOK_TIME : errand->deadline);
+    return errand->has_ended;
+}
+
+static const char *objection_to(const struct request *request)
+{
+    if (!value_is_portable(&request->value) || !value_is_portable(&request->arguments))
+        return "the task was refused: a value that holds a reference or a capability cannot leave "
+               "its host";
+    /* The host would take it for a broken session, and that is other clients' too. */
+    if (request->name_size == 0 || *request->name == '\0')
+        return "the task was refused: its target has no name";
+    return NULL;
+}
+
+static void send_task(tp_context *context, struct fiber *fiber)
 {
     const struct request *request = &context->request;
-    char target[TP_MAX_NAME_SIZE + 1];
-    struct parked_errand parked = {
-        {.task = {.kind = RECORD_TASK,
-                  .id = (uint32_t)(context->desk - context->post->board->desks),
-                  .run_limit_ms =
-                      request_run_limit(context->taken.slot, own_bulletin->settings.run_limit_ms),
-                  .target = target,
-                  .trace = tp_context_trace_identity(context),
-                  .value = &request->value,
-                  .arguments = &request->arguments},
-         .deadline = context->taken.due.at,
-         .on_end = on_end},
-        current.fiber};
-    struct ending refusal = {.cause = CAUSE_REFUSED, .refusal = TP_INVALID_VALUE_TYPE};
+    struct sent_task *sent = &by_desk[desk_of(context)];
+    const char *objection = objection_to(request);
 
-    *(char *)mempcpy(target, request->name, request->name_size) = '\0';
-    list_init(&parked.errand.link);
-    if (!value_is_portable(&request->value) || !value_is_portable(&request->arguments))
-        refusal.explanation =
-            "the task was refused: a value that holds a reference or a capability "
-            "cannot leave its host";
-    /* The host would take it for a broken session, and that is other clients' too. */
-    else if (!*target)
-        refusal.explanation = "the task was refused: its target has no name";
-    if (refusal.explanation)
-        errand_end_with(&parked.errand, &refusal);
+    sent->fiber = fiber;
+    sent->told = STOP_NONE;
+    sent->errand = (struct errand){
+        .task = {.kind = RECORD_TASK,
+                 .id = desk_of(context),
+                 .run_limit_ms =
+                     request_run_limit(context->taken.slot, own_bulletin->settings.run_limit_ms),
+                 .target = sent->target,
+                 .trace = tp_context_trace_identity(context),
+                 .value = &request->value,
+                 .arguments = &request->arguments},
+        .deadline = context->taken.due.at,
+        .on_end = on_end};
+    *(char *)mempcpy(sent->target, request->name, request->name_size) = '\0';
+    list_init(&sent->errand.link);
+    fiber_set_alarm(fiber, sent->errand.deadline);
+    if (objection)
+        errand_end_with(&sent->errand, &(struct ending){.cause = CAUSE_REFUSED,
+                                                        .refusal = TP_INVALID_VALUE_TYPE,
+                                                        .explanation = objection});
     else
-        see_through(context, &parked.errand);
-    return relay(context, &parked.errand);
+        caller_add(&sent->errand);
 }
 
 static void wake(void)
@@ -129,8 +135,9 @@ static void begin(struct scheduler *scheduler)
 void proxy_serve(struct bulletin *bulletin)
 {
     static const struct proxy proxy = {.begin = begin,
-                                       .has_room = has_room,
-                                       .perform = perform,
+                                       .has_room = caller_has_room,
+                                       .send = send_task,
+                                       .has_ended = has_ended,
                                        .has_news = caller_has_news,
                                        .attend = caller_attend};
 
