@@ -80,14 +80,6 @@ static struct seat *choose_to_dismiss(const struct workshop *workshop)
     return chosen;
 }
 
-static void look_for_completion(struct workshop *workshop)
-{
-    if (workshop_open_seats(workshop) && !workshop->is_complete) {
-        workshop->is_complete = true;
-        named_on_complete(workshop);
-    }
-}
-
 static tp_status fit_seats(struct workshop *workshop)
 {
     uint32_t wanted = workshop->has_threads ? 1 : workshop->workers;
@@ -101,7 +93,7 @@ static tp_status fit_seats(struct workshop *workshop)
     for (; count < wanted && status == TP_OK; count++)
         status = add_seat(workshop);
     if (status == TP_OK)
-        look_for_completion(workshop);
+        pool_open_seats(workshop);
     else
         (void)workshop_open_seats(workshop);
     pool_sweep_soon(workshop->pool);
@@ -117,15 +109,14 @@ void named_renew(struct seat *seat)
         return;
     list_for_each (struct seat, other, &seat->workshop->seats, link)
         surplus += other->is_leaving ? 1 : -1;
-    if (surplus >= 0) {
+    /* With no seat for another, this one has the successor. */
+    if (surplus >= 0 || add_seat(seat->workshop) != TP_OK) {
         seat_replace(seat);
         return;
     }
-    seat->is_leaving = true;
-    /* Without a seat for another, this one has the successor after all. */
-    if (fit_seats(seat->workshop) != TP_OK)
-        seat->is_leaving = false;
-    seat_replace(seat);
+    seat_dismiss(seat);
+    pool_open_seats(seat->workshop);
+    pool_sweep_soon(seat->workshop->pool);
 }
 
 /* ---- workshops ---- */

@@ -157,6 +157,17 @@ static void announce_opening(struct pool *pool)
     pool_close(pool);
 }
 
+void pool_open_seats(struct workshop *workshop)
+{
+    if (!workshop_open_seats(workshop) || workshop->is_complete)
+        return;
+    workshop->is_complete = true;
+    if (workshop->pool->named)
+        named_on_complete(workshop);
+    else
+        announce_opening(workshop->pool);
+}
+
 void pool_on_ready(struct seat *seat)
 {
     struct workshop *workshop = seat->workshop;
@@ -168,13 +179,8 @@ void pool_on_ready(struct seat *seat)
         return;
     list_for_each (struct client, client, &pool->clients, link)
         client_tell_ready(client, seat);
-    if (!is_new || !workshop_open_seats(workshop) || workshop->is_complete)
-        return;
-    workshop->is_complete = true;
-    if (pool->named)
-        named_on_complete(workshop);
-    else
-        announce_opening(pool);
+    if (is_new)
+        pool_open_seats(workshop);
 }
 
 void pool_on_connect(struct seat *seat, int socket)

@@ -73,6 +73,9 @@ void pool_close(struct pool *pool);
 /* Tells the submitters why, first. */
 void pool_shut_down(struct pool *pool);
 
+/* Starts the next few workers, or goes on with the pool if all have been ready. */
+void pool_open_seats(struct workshop *workshop);
+
 /* What its seats tell it. None of these frees the seat. The report has a `start_failure` whenever
  * the worker never served. */
 void pool_on_ready(struct seat *seat);
