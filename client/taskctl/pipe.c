@@ -82,6 +82,7 @@ static int create(const struct options *options)
     if (!reference_print(reference_to(pipe.endpoint, TP_DUPLEX))) {
         /* Without its reference, nobody could ever close it. */
         must_succeed(tp_endpoint_destroy(pipe.endpoint));
+        leave(pipe);
         return EXIT_OWN_FAILURE;
     }
     return leave(pipe);

@@ -106,7 +106,9 @@ class Pressure(Case):
     def expect_stall(self, process, writers):
         written = sum(map(self.await_stall, self.await_named("yes", writers)))
         self.assertLess(written, 40 * MIB)
-        self.assertLess(int(status_field(process.pid, "VmHWM")), 200 * 1024)
+        if "SANITIZER" not in os.environ:
+            self.assertLess(int(status_field(process.pid, "VmHWM")),
+                            200 * 1024)
         self.assertEqual(os.listdir(), [])
 
     def test_a_stalled_reader_blocks_writers_and_a_gone_one_ends_them(self):

@@ -3,7 +3,9 @@
  *
  * The options are built in, as a worker may have no environment. The file is mapped at the start,
  * as a process may later have no descriptor left, be in a sandbox or be another user's. */
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -58,6 +60,25 @@ void __sanitizer_on_print(const char *text)
     for (uint32_t at = atomic_fetch_add(&reports->size, size); *text && at < sizeof reports->text;)
         reports->text[at++] = *text++;
 }
+
+/* Older runtimes let a child be forked while another thread holds their allocator's lock. */
+#if __clang_major__ < 18
+__attribute__((weak)) void _ZN6__asan18asan_mz_force_lockEv(void);
+__attribute__((weak)) void _ZN6__asan20asan_mz_force_unlockEv(void);
+
+__attribute__((constructor(101))) static void lock_allocator_across_forks(void)
+{
+    void (*lock)(void) = _ZN6__asan18asan_mz_force_lockEv;
+    void (*unlock)(void) = _ZN6__asan20asan_mz_force_unlockEv;
+    Dl_info self;
+    Dl_info runtime;
+
+    /* Libraries have this file too, and the lock is not recursive. */
+    if (lock && dladdr(&reports, &self) && dladdr(lock, &runtime) &&
+        self.dli_fbase == runtime.dli_fbase)
+        (void)pthread_atfork(lock, unlock, unlock);
+}
+#endif
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 __attribute__((constructor(101))) static void map_reports(void)

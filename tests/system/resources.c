@@ -117,6 +117,7 @@ TARGET(share_with_children)
 
 TEST(memory_that_processes_share_counts_once)
 {
+    skip_under_sanitizer("its own memory would pass the limit");
     SCOPE *scope = open_limited(LIMITS("memory", "32M"));
 
     expect_end(submit(scope, "share_with_children", integer_value(24)), SUCCEEDED);

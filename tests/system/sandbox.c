@@ -104,6 +104,7 @@ static const struct {
 
 TEST_EACH(the_filter_denies_what_an_older_landlock_cannot, older_kernels)
 {
+    skip_under_sanitizer("a shell cannot preload a sanitized library");
     expect(setenv("TEST_LANDLOCK", older_kernels[round].version, 1) == 0);
     expect(setenv("LD_PRELOAD", MODULE("old-landlock"), 1) == 0);
     expect_denials(older_kernels[round].sandbox, 1);
