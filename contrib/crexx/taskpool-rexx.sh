@@ -14,12 +14,13 @@ END
 }
 
 compile() {
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
     for file; do
         name=$(basename -- "$file")
-        name=./${name%.*}
-        "$crexx/rxc" -i "$ours" -o "$name.rxas" "$file"
-        "$crexx/rxas" -o "$name.rxbin" "$name.rxas"
-        rm "$name.rxas"
+        name=${name%.*}
+        "$crexx/rxc" -i "$ours" -o "$scratch/$name.rxas" "$file"
+        "$crexx/rxas" -o "./$name.rxbin" "$scratch/$name.rxas"
     done
 }
 

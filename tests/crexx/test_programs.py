@@ -1,17 +1,20 @@
 #!/usr/bin/env python3
 """The examples, Rexx beside C, and what takes a hand from outside."""
 import functools
+import itertools
 import json
 import os
 import re
 import shutil
 import signal
+from pathlib import Path
 
 from rexx import (BUILD, CREXX, EXAMPLES, HERE, OURS, TOOL, WORK, RexxCase,
                   compile_text, main)
 from support import named, read_line, read_proc, status_field
 
 PEER = BUILD / "tests/crexx/peer"
+VMS = ["rxvm", "rxbvm", "rxvme", "rxbvme"]
 SHOWN = {
     "first": ["42"],
     "values": ["example.player 3 Ada 97", "5 hello", "answer=42"],
@@ -65,6 +68,11 @@ class Examples(Programs):
                     [TOOL, "compile", EXAMPLES / f"{name}.crexx"]))
                 self.expect_lines(self.said(self.spawn([TOOL, "run", name])),
                                   wanted)
+
+    def test_compiling_leaves_other_files_alone(self):
+        Path("first.rxas").write_text("mine")
+        self.finish(self.spawn([TOOL, "compile", EXAMPLES / "first.crexx"]))
+        self.assertEqual(Path("first.rxas").read_text(), "mine")
 
     def test_the_guide_shows_the_first(self):
         guide = (HERE.parent.parent / "docs/crexx.md").read_text()
@@ -138,6 +146,9 @@ class FromOutside(Programs):
         read_line(process.stdout)
         self.assertNotIn("memfd:rxtaskpool", read_proc(process.pid, "maps"))
         self.assertEqual(list(self.directory.glob("rxtaskpool*")), [])
+        files = [os.readlink(fd)
+                 for fd in Path(f"/proc/{process.pid}/fd").iterdir()]
+        self.assertEqual([name for name in files if "rxtaskpool" in name], [])
         self.finish(process)
 
     def test_memory_stays_flat(self):
@@ -165,11 +176,11 @@ class Launching(Programs):
             env={**os.environ, "POOL_KIND": kind})
 
     def test_workers_find_the_modules_from_another_directory(self):
-        for kind in "process", "local":
-            with self.subTest(kind):
+        for vm, kind in itertools.product(VMS, ["process", "local"]):
+            with self.subTest(vm=vm, kind=kind):
                 shutil.rmtree("modules", ignore_errors=True)
                 self.assertEqual(
-                    self.said(self.start_vm(f"{CREXX}/rxvm", kind)), ["moved"])
+                    self.said(self.start_vm(f"{CREXX}/{vm}", kind)), ["moved"])
 
     def test_a_factory_is_found_deep_in_a_linked_and_stripped_module(self):
         filler = "".join(f"p{i}: procedure = .int\narg a = .int\n"

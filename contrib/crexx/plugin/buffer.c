@@ -128,5 +128,5 @@ NATIVE(buffer_reference, ".void", SELF(transferbuffer) "," INTO(channelvalue))
     if (status != TP_OK || (status = get_runtime(&runtime)) != TP_OK ||
         (status = tp_buffer_seal(buffer, NULL)) != TP_OK)
         return status;
-    return SET_NEW_VALUE(arg[1], tp_buffer_reference, runtime, buffer);
+    return SET_NEW_VALUE(arg[1], tp_buffer_reference, buffer, runtime);
 }

@@ -1,13 +1,16 @@
 #include "engine.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <rxvm.h>
@@ -19,7 +22,7 @@
     ((__typeof__(function) *)dlsym((engine)->copies[0].object, #function))
 
 /* The loader shares an object that has the name or the inode of one that it knows. A copy has an
- * inode of its own, and a name of its own for as long as its descriptor is open. */
+ * inode of its own, and a path of its own for as long as its descriptor is open. */
 struct copy {
     int memory;
     char path[32];
@@ -64,7 +67,7 @@ static bool copy_file(const char *from, int into)
     return count == 0;
 }
 
-static tp_status load_copy(struct engine *engine, const char *file)
+static tp_status make_copy(struct engine *engine, const char *file)
 {
     struct copy *copy = &engine->copies[engine->n_copies++];
 
@@ -72,10 +75,36 @@ static tp_status load_copy(struct engine *engine, const char *file)
     if (copy->memory < 0 || !copy_file(file, copy->memory))
         return refuse(TP_PROVIDER_UNAVAILABLE, "a local pool needs a copy of %s: %m", file);
     (void)snprintf(copy->path, sizeof copy->path, "/proc/self/fd/%d", copy->memory);
-    copy->object = dlopen(copy->path, RTLD_LAZY | RTLD_LOCAL);
-    if (!copy->object)
-        return refuse(TP_PROVIDER_UNAVAILABLE, "cannot load a copy of %s: %s", file, dlerror());
     return TP_OK;
+}
+
+static tp_status open_copy(struct copy *copy, const char *path, const char *original)
+{
+    copy->object = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    return copy->object ? TP_OK
+                        : refuse(TP_PROVIDER_UNAVAILABLE, "cannot load a copy of %s: %s", original,
+                                 dlerror());
+}
+
+/* The VM opens each plugin as a file too, and forgets it. Enough pools would use up the limit. */
+static void close_forgotten(const char *plugin, int own)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    struct stat wanted;
+    struct stat found;
+    DIR *open_files = stat(plugin, &wanted) == 0 ? opendir("/proc/self/fd") : NULL;
+
+    if (!open_files)
+        return;
+    (void)pthread_mutex_lock(&lock);
+    for (const struct dirent *entry; (entry = readdir(open_files));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd != own && fstat(fd, &found) == 0 && found.st_dev == wanted.st_dev &&
+            found.st_ino == wanted.st_ino)
+            (void)close(fd);
+    }
+    (void)pthread_mutex_unlock(&lock);
+    (void)closedir(open_files);
 }
 
 static tp_status load(struct engine *engine, char *name)
@@ -85,8 +114,10 @@ static tp_status load(struct engine *engine, char *name)
                : refuse(TP_PROVIDER_UNAVAILABLE, "the VM cannot load %s", name);
 }
 
-/* The VM knows a plugin by its extension, so for a moment the copy gets a link that has one. */
-static tp_status load_by_link(struct engine *engine, const struct copy *copy)
+/* The VM knows a plugin by its extension, so for a moment the copy gets a link that has one. That
+ * is the loader's name for it too, since a plugin that cannot be unloaded outlasts its descriptor.
+ */
+static tp_status load_by_link(struct engine *engine, struct copy *copy, const char *original)
 {
     const char *parent = secure_getenv("TMPDIR");
     char directory[PATH_MAX];
@@ -101,8 +132,12 @@ static tp_status load_by_link(struct engine *engine, const struct copy *copy)
     (void)snprintf(name, sizeof name, "%s/copy", directory);
     (void)snprintf(link, sizeof link, "%s.rxplugin", name);
     tp_status status = symlink(copy->path, link) == 0
-                           ? load(engine, name)
+                           ? open_copy(copy, link, original)
                            : refuse(TP_PROVIDER_UNAVAILABLE, "cannot make %s: %m", link);
+    /* The VM never lets go of a plugin, so its hold is given up here. */
+    if (status == TP_OK && (status = load(engine, name)) == TP_OK)
+        (void)dlclose(copy->object);
+    close_forgotten(link, copy->memory);
     (void)unlink(link);
     (void)rmdir(directory);
     return status;
@@ -110,15 +145,16 @@ static tp_status load_by_link(struct engine *engine, const struct copy *copy)
 
 static tp_status load_module(struct engine *engine, const struct module *module)
 {
-    const struct copy *copy = &engine->copies[engine->n_copies];
+    struct copy *copy = &engine->copies[engine->n_copies];
+    tp_status status;
 
-    if (!module->is_plugin || module->is_ours)
-        return load(engine, module->name);
-
-    tp_status status = load_copy(engine, module->file);
-    /* The VM never lets go of a plugin, so its hold is given up here. */
-    if (status == TP_OK && (status = load_by_link(engine, copy)) == TP_OK)
-        (void)dlclose(copy->object);
+    if (module->is_plugin && !module->is_ours) {
+        status = make_copy(engine, module->file);
+        return status == TP_OK ? load_by_link(engine, copy, module->file) : status;
+    }
+    status = load(engine, module->name);
+    if (module->is_plugin)
+        close_forgotten(module->file, -1);
     return status;
 }
 
@@ -128,8 +164,9 @@ static tp_status load_vm(struct engine *engine)
     char path[PATH_MAX];
 
     (void)snprintf(path, sizeof path, "%s/" VM_LIBRARY, launch->vm_directory);
-    tp_status status = load_copy(engine, path);
-    if (status != TP_OK)
+    tp_status status = make_copy(engine, path);
+    if (status != TP_OK ||
+        (status = open_copy(&engine->copies[0], engine->copies[0].path, path)) != TP_OK)
         return status;
     if (!FIND(engine, rxvm_create) || !(engine->vm = FIND(engine, rxvm_create)()))
         return refuse(TP_PROVIDER_UNAVAILABLE, "%s makes no VM", path);

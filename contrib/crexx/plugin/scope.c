@@ -145,14 +145,17 @@ NATIVE(submit, ".void",
 NATIVE(next, ".void", SELF(taskscope) ",ms=.int," INTO(completion))
 {
     struct scope *scope;
+    struct request *child;
     tp_task *task;
     tp_status status = get_open_scope(arg[0], &scope);
 
-    if (status != TP_OK ||
-        (status = tp_scope_next(scope->scope, get_integer(arg[1]), &task)) != TP_OK)
-        return set_sentinel(arg[2], status);
-
-    struct request *child = tp_task_user_data(task);
+    /* A join has settled its children, but has not released those that may hold references. */
+    do {
+        if (status != TP_OK ||
+            (status = tp_scope_next(scope->scope, get_integer(arg[1]), &task)) != TP_OK)
+            return set_sentinel(arg[2], status);
+        child = tp_task_user_data(task);
+    } while (child->state != TP_STATE_NONE);
     status = request_settle(child, tp_task_completion(task));
     return status == TP_OK ? set_handle(arg[2], handle_hold(child)) : status;
 }
