@@ -23,7 +23,8 @@ CLEANFILES =
 EXTRA_DIST =
 dist_doc_DATA = CHANGELOG.md README.md
 docsdir = $(docdir)/docs
-dist_docs_DATA = docs/architecture.md docs/guarantees.md docs/install.md docs/performance.md docs/tutorial.md
+dist_docs_DATA = docs/architecture.md docs/guarantees.md docs/install.md docs/performance.md \
+	docs/performance.svg docs/tutorial.md
 dist_man_MANS =
 
 # All of libtaskpool, with its internal symbols in reach of the daemon and the unit tests.

@@ -1,4 +1,5 @@
 #include "daemon/census.h"
+#include "proto/lane/trace.h"
 
 #include <stdio.h>
 
@@ -116,8 +117,7 @@ void census_name_task(const struct client *client, uint64_t ticket, struct task_
     uint8_t name_size = READ_ONCE(slot->name_size);
     const uint8_t *body = find_body(lane, slot, body_size);
 
-    (void)snprintf(name->id, sizeof name->id, TRACE_IDENTITY_FORMAT, client->supplies.lane_identity,
-                   ticket_serial(ticket));
+    (void)trace_identity_write(name->id, client->supplies.lane_identity, ticket_serial(ticket));
     name->target_size = 0;
     if (!body || value_size > body_size || name_size > body_size - value_size)
         return;

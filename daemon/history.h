@@ -6,6 +6,7 @@
 
 #include "daemon/config/config.h"
 #include "proto/base/list.h"
+#include "proto/lane/trace.h"
 
 #define PRIVATE_MARK "@" /* a private pool's name is this and a number */
 
@@ -13,7 +14,6 @@ enum {
     STATE_COUNT = TP_KILLED + 1,
     END_CAUSE_COUNT = CONTROL__WORKER_ENDED__CAUSE__RECYCLED + 1,
     POOL_NAME_SIZE = LONGEST_POOL_NAME + 24,
-    TASK_ID_SIZE = 40,
     DEATHS_KEPT = 16, /* in each account, so that a crash loop hides no other pool's */
 };
 
@@ -26,7 +26,7 @@ struct totals {
 };
 
 struct task_name {
-    char id[TASK_ID_SIZE];
+    char id[TRACE_IDENTITY_SIZE];
     uint8_t target_size;
     char target[TP_MAX_NAME_SIZE];
 };

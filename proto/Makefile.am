@@ -32,6 +32,7 @@ libcore_la_SOURCES += \
 	proto/lane/lane.c proto/lane/lane.h \
 	proto/lane/layout.h \
 	proto/lane/supplies.c proto/lane/supplies.h \
+	proto/lane/trace.h \
 	proto/lane/vigil.c proto/lane/vigil.h \
 	proto/lane/watch.c proto/lane/watch.h \
 	proto/object/bells.h \

@@ -7,6 +7,7 @@
 #include "client/station/current.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
+#include "proto/lane/trace.h"
 
 void context_init(tp_context *context, struct desk *desk)
 {
@@ -90,12 +91,10 @@ const char *tp_context_trace_identity(tp_context *context)
 {
     const struct request *request = &context->request;
 
-    if (request->trace_size > 0)
-        (void)snprintf(context->trace, sizeof context->trace, "%.*s", (int)request->trace_size,
-                       request->trace);
-    else
-        (void)snprintf(context->trace, sizeof context->trace, TRACE_IDENTITY_FORMAT,
-                       context->post->mapped->identity, ticket_serial(context->taken.ticket));
+    if (request->trace_size == 0)
+        return trace_identity_write(context->trace, context->post->mapped->identity,
+                                    ticket_serial(context->taken.ticket));
+    *(char *)mempcpy(context->trace, request->trace, request->trace_size) = '\0';
     return context->trace;
 }
 
@@ -104,8 +103,7 @@ tp_status tp_context_reply(tp_context *context, const tp_value *value)
     if (!value)
         value = &value_null;
     if (!context->post->station->desks.is_lightweight) {
-        context->outbox->wake_bit = READ_ONCE(context->taken.slot->wake_bit);
-        outbox_put_value(context->outbox, value);
+        context_put_value(context, value);
         return TP_OK;
     }
     tp_value_free(STEAL(context->reply));

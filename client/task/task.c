@@ -1,9 +1,8 @@
-#include <stdio.h>
-
 #include "client/task/await.h"
 #include "client/task/family.h"
 #include "client/task/settle.h"
 #include "client/wait/block.h"
+#include "proto/lane/trace.h"
 
 static tp_status enter(const tp_task *task)
 {
@@ -95,10 +94,10 @@ const char *tp_task_trace_identity(tp_task *task)
         return NULL;
     tp_pool *pool = task->scope->pool;
     /* A refused task has no ticket, so it gets a number from the other end. */
-    if (!task->trace &&
-        asprintf(&task->trace, TRACE_IDENTITY_FORMAT, pool->lane_identity,
-                 task->ticket != 0 ? ticket_serial(task->ticket) : --pool->last_stand_in) < 0)
-        task->trace = NULL;
+    if (!task->trace && (task->trace = malloc(TRACE_IDENTITY_SIZE)))
+        (void)trace_identity_write(task->trace, pool->lane_identity,
+                                   task->ticket != 0 ? ticket_serial(task->ticket)
+                                                     : --pool->last_stand_in);
     pool_unlock(pool);
     return task->trace;
 }

@@ -56,9 +56,10 @@ static bool add_runner(struct juggler *juggler)
 {
     uint32_t weight = weight_of_a_stack(juggler);
     bool is_exempt = juggler->scheduler.n_fibers == 0 || weight == 0;
-    struct fiber *fiber = atomic_fetch_add(&n_stacks, weight) < TP_MAX_FIBERS || is_exempt
-                              ? scheduler_add(&juggler->scheduler, sizeof(struct runner), juggler->serve ? run : NULL)
-                              : NULL;
+    struct fiber *fiber =
+        atomic_fetch_add(&n_stacks, weight) < TP_MAX_FIBERS || is_exempt
+            ? scheduler_add(&juggler->scheduler, sizeof(struct runner), juggler->serve ? run : NULL)
+            : NULL;
 
     if (!fiber) {
         atomic_fetch_sub(&n_stacks, weight);

@@ -16,8 +16,8 @@ struct runner {
     struct list link;      /* in juggler.idle or juggler.busy */
     struct list room_link; /* in berth.short_of_room */
     bool is_idle;
-    bool is_used;     /* a task has ended on it since it was trimmed */
-    bool awaits_room; /* and has left its desk for that */
+    bool is_used;           /* a task has ended on it since it was trimmed */
+    bool awaits_room;       /* and has left its desk for that */
     struct verdict verdict; /* a proxy's, once it has one */
     tp_context context;
 };

@@ -159,8 +159,7 @@ static void rest(struct loop *loop, int64_t alarm)
         loop->tidy_at = clock_now() + ARENA_QUIET_TIME;
         rota_plan_tidy(&loop->rota);
     }
-    if (await_work(loop, clock_earlier(loop->tidy_at, alarm)) ||
-        !clock_has_passed(loop->tidy_at))
+    if (await_work(loop, clock_earlier(loop->tidy_at, alarm)) || !clock_has_passed(loop->tidy_at))
         return;
     loop->tidy_at = NEVER;
     request_trim(&loop->context.request);
@@ -279,6 +278,22 @@ static void follow_sent_task(struct loop *loop, struct runner *runner)
     dismiss_runner(loop, runner);
 }
 
+bool proxy_succeed(struct fiber *fiber, const tp_value *result)
+{
+    struct runner *runner = container_of(fiber, struct runner, fiber);
+    tp_context *context = &runner->context;
+    struct verdict verdict = {.outcome = OUTCOME_SUCCEEDED};
+
+    if (!list_is_empty(&berth_of(context->post)->short_of_room) ||
+        !outbox_has_room(context->outbox))
+        return false;
+    context_put_value(context, result);
+    run_clock_out(context, &verdict);
+    run_conclude(context, &verdict);
+    dismiss_runner(container_of(runner->juggler, struct loop, juggler), runner);
+    return true;
+}
+
 static bool send_task(struct loop *loop)
 {
     struct runner *runner = can_take(loop) ? juggler_find_idle(&loop->juggler) : NULL;
@@ -313,7 +328,7 @@ static void relay(struct loop *loop)
         }
         for (int i = 0; i < TASKS_SENT_PER_TURN && list_is_empty(woken) && send_task(loop); i++)
             is_idle = false;
-        if (is_idle)
+        if (is_idle && !juggler_is_done(juggler))
             rest(loop, alarm);
     }
 }
@@ -381,14 +396,14 @@ void loop_end_pulled(struct loop *loop, enum outcome outcome, int64_t *roughly_n
 
 tp_status loop_init(struct loop *loop, struct chair chair)
 {
-    *loop = (struct loop){
-        .chair = chair, .tidy_at = NEVER, .habit = {.waits_are_long = true}};
+    *loop = (struct loop){.chair = chair, .tidy_at = NEVER, .habit = {.waits_are_long = true}};
     context_init(&loop->context, &chair.board->desks[0]);
     tp_status status = rota_init(&loop->rota, &loop->chair);
     if (status == TP_OK)
         status = targets_init(&loop->targets, chair.station->target_lists);
     if (status == TP_OK && is_lightweight(loop))
-        status = juggler_init(&loop->juggler, &loop->rota, chair.station->proxy ? NULL : serve_on_fiber, is_wanted_at_home);
+        status = juggler_init(&loop->juggler, &loop->rota,
+                              chair.station->proxy ? NULL : serve_on_fiber, is_wanted_at_home);
     return status;
 }
 

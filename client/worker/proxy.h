@@ -29,3 +29,7 @@ struct proxy {
     bool (*has_news)(bool has_queue);
     int64_t (*attend)(bool has_queue);
 };
+
+/* From `attend`: ends a task there and then, which spares its result a copy. False if that would
+ * have to wait for room. */
+bool proxy_succeed(struct fiber *fiber, const tp_value *result);

@@ -152,7 +152,8 @@ ALWAYS_INLINE void conclude(tp_context *context, enum outcome outcome, enum stop
 
     if (stop != STOP_NONE || !list_is_empty(&context->belongings))
         stop = wind_up(context, outcome, stop);
-    struct runner *runner = context->post->station->desks.is_lightweight ? runner_of(context) : NULL;
+    struct runner *runner =
+        context->post->station->desks.is_lightweight ? runner_of(context) : NULL;
     if (!runner || outbox_has_room(context->outbox) || await_room(runner))
         publish(context, outcome, stop, result, roughly_now);
     take_let_go(context->post, ticket);

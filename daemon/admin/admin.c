@@ -6,10 +6,7 @@
 #include "daemon/admin/report.h"
 #include "daemon/admin/survey.h"
 #include "daemon/named.h"
-
-enum {
-    IDENTITY_DIGITS = 16 /* as in TRACE_IDENTITY_FORMAT */
-};
+#include "proto/lane/trace.h"
 
 DEFINE_CLEANUP(tp_value *, tp_value_free)
 
@@ -52,10 +49,10 @@ static tp_status read_task_id(const char *id, uint64_t *identity, uint64_t *seri
 {
     char *end = NULL;
 
-    if (strspn(id, "0123456789abcdefABCDEF") == IDENTITY_DIGITS && id[IDENTITY_DIGITS] == '-' &&
-        isdigit((unsigned char)id[IDENTITY_DIGITS + 1])) {
+    if (strspn(id, "0123456789abcdefABCDEF") == TRACE_LANE_DIGITS && id[TRACE_LANE_DIGITS] == '-' &&
+        isdigit((unsigned char)id[TRACE_LANE_DIGITS + 1])) {
         *identity = strtoull(id, NULL, 16);
-        *serial = strtoull(id + IDENTITY_DIGITS + 1, &end, 10);
+        *serial = strtoull(id + TRACE_LANE_DIGITS + 1, &end, 10);
     }
     if (end && !*end && ticket_serial(*serial) == *serial)
         return TP_OK;

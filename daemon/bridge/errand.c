@@ -21,6 +21,10 @@ void errand_end_with(struct errand *errand, const struct ending *ending)
 
 void errand_end_as_answered(struct errand *errand, const struct record *answer)
 {
+    list_unlink(&errand->link);
+    if (answer->kind == RECORD_RESULT && errand->takes_result &&
+        errand->takes_result(errand, answer->value))
+        return;
     if (tp_value_copy(answer->value, &errand->value) != TP_OK) {
         errand_end_with(errand, &(struct ending){.cause = CAUSE_OUT_OF_MEMORY, .started = true});
         return;

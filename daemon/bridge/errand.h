@@ -11,6 +11,7 @@ struct errand {
     struct record task;
     int64_t deadline;
     void (*on_end)(struct errand *errand);
+    bool (*takes_result)(struct errand *errand, const tp_value *lent); /* in its place; optional */
 
     struct list link;  /* in its deal's errands, or among the unplaced */
     struct deal *deal; /* NULL unless it is placed */

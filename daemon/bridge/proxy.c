@@ -34,6 +34,11 @@ static void on_end(struct errand *errand)
     fiber_hasten(container_of(errand, struct sent_task, errand)->fiber);
 }
 
+static bool takes_result(struct errand *errand, const tp_value *lent)
+{
+    return proxy_succeed(container_of(errand, struct sent_task, errand)->fiber, lent);
+}
+
 static unsigned stop_of(const tp_context *context)
 {
     enum stop stop = context_stop(context);
@@ -96,17 +101,18 @@ static void send_task(tp_context *context, struct fiber *fiber)
 
     sent->fiber = fiber;
     sent->told = STOP_NONE;
-    sent->errand = (struct errand){
-        .task = {.kind = RECORD_TASK,
-                 .id = desk_of(context),
-                 .run_limit_ms =
-                     request_run_limit(context->taken.slot, own_bulletin->settings.run_limit_ms),
-                 .target = sent->target,
-                 .trace = tp_context_trace_identity(context),
-                 .value = &request->value,
-                 .arguments = &request->arguments},
-        .deadline = context->taken.due.at,
-        .on_end = on_end};
+    sent->errand =
+        (struct errand){.task = {.kind = RECORD_TASK,
+                                 .id = desk_of(context),
+                                 .run_limit_ms = request_run_limit(
+                                     context->taken.slot, own_bulletin->settings.run_limit_ms),
+                                 .target = sent->target,
+                                 .trace = tp_context_trace_identity(context),
+                                 .value = &request->value,
+                                 .arguments = &request->arguments},
+                        .deadline = context->taken.due.at,
+                        .on_end = on_end,
+                        .takes_result = takes_result};
     *(char *)mempcpy(sent->target, request->name, request->name_size) = '\0';
     list_init(&sent->errand.link);
     fiber_set_alarm(fiber, sent->errand.deadline);

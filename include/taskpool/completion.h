@@ -50,7 +50,8 @@ const char *tp_completion_message(const tp_completion *completion);
 const tp_value *tp_completion_value(const tp_completion *completion);
 
 /* After success, the null value. Else a record "taskpool.details" with `started` and `cause` and,
- * where they apply, `signal`, `exitStatus`, `pid`, `host`, `reason`, `stderr` and the task's own `task`. */
+ * where they apply, `signal`, `exitStatus`, `pid`, `host`, `reason`, `stderr` and the task's own
+ * `task`. */
 const tp_value *tp_completion_details(const tp_completion *completion);
 
 #ifdef __cplusplus

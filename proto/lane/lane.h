@@ -19,8 +19,6 @@
 /* As a pool's run limit: its tasks start on another host, which keeps their time. */
 #define RUN_LIMIT_ELSEWHERE UINT32_MAX
 
-#define TRACE_IDENTITY_FORMAT "%016" PRIx64 "-%" PRIu64 /* a lane's identity and a ticket */
-
 /* What the supervisor passes, in this order. The three doorbells wake the supervisor, the
  * submitter's library thread (the mailbox) and the program's event loop. */
 enum submitter_descriptor {

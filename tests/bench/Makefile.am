@@ -105,6 +105,6 @@ tests/bench/pingpong: tests/bench/pingpong.go
 
 EXTRA_DIST += tests/bench/pingpong.go tests/bench/processpool.py tests/bench/shapes.proto \
 	tests/bench/shell.sh
-EXTRA_DIST += tests/bench/crexx.crexx
+EXTRA_DIST += tests/bench/crexx.crexx tests/bench/figures.py
 CLEANFILES += tests/bench/bench$(EXEEXT) tests/bench/pingpong $(bench_modules) \
 	$(nodist_tests_bench_bench_SOURCES)

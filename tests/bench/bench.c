@@ -60,7 +60,8 @@ const void *find_in_module(const struct trial *trial, const char *symbol)
 {
     char path[PATH_MAX];
 
-    (void)snprintf(path, sizeof path, "%s/tests/bench/.libs/%s.so", BENCH_BUILDDIR, trial->subject);
+    (void)snprintf(path, sizeof path, "%s/tests/bench/.libs/%s.so", BENCH_BUILDDIR,
+                   trial->module ?: trial->subject);
 
     void *module = dlopen(path, RTLD_NOW);
     const void *found = module ? dlsym(module, symbol) : NULL;

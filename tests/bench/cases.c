@@ -50,6 +50,8 @@
 #define FLOWS(in_flight, label)                                                                \
     {REMOTE("taskpool", measure_flow, &taskpool_next_echo, 2, in_flight), .variant = (label)}, \
     {REMOTE("nats-c", measure_flow, NULL, 2, in_flight), .variant = (label)},                  \
+    {REMOTE("nats-c-tuned", measure_flow, NULL, 2, in_flight), .variant = (label),             \
+     .module = "nats-c", .is_tuned = true},                                                    \
     {REMOTE("nats", measure_flow, &nats_echo, 2, in_flight), .variant = (label)}
 #define QUEUES(pairs, bytes, values, label)                            \
     {QUEUE("taskpool", &taskpool_queue, pairs, bytes, values, label)}, \

@@ -27,7 +27,7 @@ static void must(natsStatus status)
 }
 
 /* By default a message waits a millisecond for company, unless the buffer fills. So a lone message
- * is sent at once, and a crowd gets a buffer that it fills several times over. */
+ * is sent at once, and a tuned crowd gets a buffer that it fills several times over. */
 static void join(const char *url, const struct trial *trial)
 {
     natsOptions *options;
@@ -37,7 +37,7 @@ static void join(const char *url, const struct trial *trial)
     must(natsOptions_SetNoEcho(options, true));
     if (trial->window == 1 || trial->naps)
         must(natsOptions_SetSendAsap(options, true));
-    else
+    else if (trial->is_tuned)
         must(natsOptions_SetIOBufSize(options,
                                       (int)(trial->window * message_size / BUFFERS_PER_WINDOW)));
     must(natsConnection_Connect(&connection, options));

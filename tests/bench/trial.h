@@ -21,6 +21,8 @@ struct trial {
     const struct queue *queue;   /* likewise */
     const struct chore *chore;
     void (*step)(size_t size); /* for a subject that needs no other process */
+    const char *module;        /* the subject's, if that has another name */
+    bool is_tuned;             /* a peer that departs from its defaults */
     void (*tune)(void);        /* optional, and called first */
     size_t size;
     unsigned window;
