@@ -20,6 +20,7 @@ libcore_la_SOURCES += \
 	proto/base/step.h \
 	proto/base/thread.c proto/base/thread.h \
 	proto/base/umask.c proto/base/umask.h \
+	proto/base/warmth.c proto/base/warmth.h \
 	proto/control/control.c proto/control/control.h \
 	proto/control/gateway.h \
 	proto/control/wire.c proto/control/wire.h \

@@ -237,12 +237,14 @@ static tp_status wait_until_met(struct vigilance *vigilance, int64_t wait_ms)
     tp_status status = TP_OK;
 
     while (status == TP_OK) {
-        pool_refresh(await->pool);
+        bool has_more = pool_catch_up(await->pool);
         if (vigilance->task && context_stop(vigilance->task) != STOP_NONE &&
             (status = face_stop(vigilance)) != TP_OK)
             return status;
         if (await->is_met(await->subject))
             return TP_OK;
+        if (has_more)
+            continue;
         recover_plan_search(await->pool);
         if (wait_ms == 0)
             return error_literal(TP_WOULD_BLOCK, "nothing has ended yet");

@@ -12,6 +12,11 @@
 #include "proto/lane/claim.h"
 #include "proto/lane/copy.h"
 
+enum {
+    BYTES_AT_ONCE = 96 << 10, /* also less than malloc gives back to the kernel when it is freed */
+    BYTES_OF_A_TASK = 256,
+};
+
 static const enum cause cause_of[OUTCOME_COUNT] = {
     [OUTCOME_FAILED] = CAUSE_FAILED,
     [OUTCOME_FACTORY_FAILED] = CAUSE_FACTORY_FAILED,
@@ -204,7 +209,7 @@ void results_seat_is_up(tp_pool *pool, struct seat *seat)
 
 /* Takes the first entry in any case, and then those that ended no later than `until`. */
 static void collect_seat(tp_pool *pool, struct seat *seat, const struct result_entry *entry,
-                         int64_t until)
+                         int64_t until, int64_t *allowance)
 {
     uint64_t next;
 
@@ -213,20 +218,24 @@ static void collect_seat(tp_pool *pool, struct seat *seat, const struct result_e
         results_seat_is_up(pool, seat);
     wake_count_change(pool);
     do {
+        *allowance -= BYTES_OF_A_TASK + (int64_t)READ_ONCE(entry->header.value_size);
         if (!settle_entry(pool, seat, entry)) {
             results_condemn(pool, seat);
             return;
         }
         next = result_sequence(seat->taker, ++seat->position);
         atomic_store_explicit(&seat->next_result, next, memory_order_release);
-    } while ((entry = results_peek(pool, seat)) && READ_ONCE(entry->header.ended_at) <= until);
+    } while (*allowance > 0 && (entry = results_peek(pool, seat)) &&
+             READ_ONCE(entry->header.ended_at) <= until);
     STEP("collect.settled");
     atomic_store_explicit(&grant_of(pool, seat)->collecting, next, memory_order_release);
 }
 
-void results_collect(tp_pool *pool)
+bool results_collect_some(tp_pool *pool)
 {
-    for (bool more = true; more;) {
+    int64_t allowance = BYTES_AT_ONCE;
+
+    for (bool more = true; more && allowance > 0;) {
         struct seat *first = NULL;
         const struct result_entry *first_entry = NULL;
         int64_t first_at = NEVER;
@@ -249,8 +258,15 @@ void results_collect(tp_pool *pool)
             first_at = ended_at;
         }
         if (first)
-            collect_seat(pool, first, first_entry, second_at);
+            collect_seat(pool, first, first_entry, second_at, &allowance);
     }
+    return allowance <= 0;
+}
+
+void results_collect(tp_pool *pool)
+{
+    while (results_collect_some(pool))
+        continue;
 }
 
 void results_grant_seat(tp_pool *pool, uint32_t taker)

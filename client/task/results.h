@@ -19,6 +19,9 @@ static inline const struct result_entry *results_peek(const tp_pool *pool, const
 /* Settles every task whose result has been published, in the order in which they ended. */
 void results_collect(tp_pool *pool);
 
+/* The first of them, as many as stay in the cache until they are used. True if more may be left. */
+bool results_collect_some(tp_pool *pool);
+
 /* Lets `taker` take tasks and write results at its seat. */
 void results_grant_seat(tp_pool *pool, uint32_t taker);
 

@@ -4,6 +4,7 @@
 
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
+#include "proto/base/warmth.h"
 #include "proto/lane/lane.h"
 #include "proto/value/container.h"
 #include "proto/value/format.h"
@@ -42,6 +43,7 @@ tp_status record_append(struct evbuffer *stream, const struct record *record)
         size += SIZE_SIZE + (text_sizes[i] = strlen(record->texts[i]) + 1);
     for (size_t i = 0; i < shape.n_values; i++)
         size += SIZE_SIZE + 1U + values[i]->size;
+    warmth_note(size);
     if (evbuffer_reserve_space(stream, (ev_ssize_t)size, &space, 1) != 1)
         return error_no_memory();
 
@@ -158,6 +160,7 @@ tp_status record_peek(struct evbuffer *stream, struct received_record *received)
     *received = (struct received_record){.size = load_u32(bytes)};
     if (received->size < HEAD_SIZE || received->size > LARGEST_RECORD)
         return malformed();
+    warmth_note(received->size);
     if (available < received->size)
         return TP_WOULD_BLOCK;
     bytes = evbuffer_pullup(stream, (ev_ssize_t)received->size);

@@ -11,6 +11,7 @@
 #include "proto/base/clock.h"
 #include "proto/base/error.h"
 #include "proto/base/thread.h"
+#include "proto/base/warmth.h"
 
 #define SHORTEST_PAUSE (20 * MILLISECOND)
 #define LONGEST_PAUSE SECOND
@@ -287,6 +288,7 @@ int64_t uplink_attend(void)
 {
     read_mail();
     beat();
+    (void)warmth_review(); /* a beat comes every second */
 
     int64_t now = clock_now();
     int64_t next_beat = now + MIN(uplink.settings->lease_ms * MILLISECOND / 2, SECOND);

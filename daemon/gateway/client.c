@@ -3,6 +3,7 @@
 #include "daemon/gateway/events.h"
 #include "daemon/gateway/values.h"
 #include "proto/base/error.h"
+#include "proto/base/warmth.h"
 #include "proto/control/wire.h"
 #include "proto/value/utf8.h"
 
@@ -98,7 +99,10 @@ tp_status client_take_call(struct region *region, Control__Call **message)
     ProtobufCBinaryData packed;
     tp_status status = wire_take_packed(&wire, &packed);
 
-    return status == TP_OK ? message_unpack(packed, region, message) : status;
+    if (status != TP_OK)
+        return status;
+    warmth_note(packed.len);
+    return message_unpack(packed, region, message);
 }
 
 static size_t begin_frame(void)
@@ -113,6 +117,7 @@ static void end_frame(size_t start)
 
     memcpy(output.bytes + start - sizeof length, &length, sizeof length);
     n_whole = output.size;
+    warmth_note(output.size - start);
 }
 
 void client_answer(const Control__Answer *answer)

@@ -38,6 +38,7 @@ struct result {
 
 static struct {
     const char *subject;
+    const char *variant;
     unsigned rounds;
     double seconds;
     bool verbose;
@@ -73,6 +74,8 @@ const void *find_in_module(const struct trial *trial, const char *symbol)
 static bool is_due(const struct trial *trial, const struct result *result)
 {
     if (options.subject && strcmp(options.subject, trial->subject) != 0)
+        return false;
+    if (options.variant && strcmp(options.variant, trial->variant ?: "") != 0)
         return false;
     return !result->failed && (trial->max_rounds == 0 || result->n_rounds < trial->max_rounds);
 }
@@ -159,8 +162,9 @@ static void list_cases(const char *heading, const struct bench_case *cases)
 
 static _Noreturn void usage(void)
 {
-    (void)fputs("usage: bench [-v] [-s SUBJECT] [-r ROUNDS] [-t SECONDS] [CASE...]\n"
+    (void)fputs("usage: bench [-v] [-s SUBJECT] [-V VARIANT] [-r ROUNDS] [-t SECONDS] [CASE...]\n"
                 "  -s  measure this subject alone\n"
+                "  -V  and this variant\n"
                 "  -r  how many times to measure each subject\n"
                 "  -t  for how long each time\n"
                 "  -v  show the range of each figure\n",
@@ -197,11 +201,13 @@ static double parse_number(const char *text, double least, double most)
 
 static void parse_options(int argc, char **argv)
 {
-    for (int option; (option = getopt(argc, argv, "r:s:t:v")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "r:s:t:vV:")) != -1;) {
         if (option == 'r')
             options.rounds = (unsigned)parse_number(optarg, 1, MAX_ROUNDS);
         else if (option == 's')
             options.subject = optarg;
+        else if (option == 'V')
+            options.variant = optarg;
         else if (option == 't')
             options.seconds = parse_number(optarg, 0.001, MAX_SECONDS);
         else if (option == 'v')
@@ -246,6 +252,6 @@ int main(int argc, char **argv)
     run_cases(bench_cases, names, !*names);
     run_cases(sweep_cases, names, is_named("sweeps", names));
     if (!has_run)
-        errx(2, "these cases have no subject '%s'", options.subject);
+        errx(2, "these cases have no such subject and variant");
     return has_failed;
 }

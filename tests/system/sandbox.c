@@ -8,6 +8,7 @@
 #include "tests/system/harness/attempts.h"
 #include "tests/system/harness/endpoints.h"
 #include "tests/system/harness/limits.h"
+#include "tests/system/harness/sanitizer.h"
 
 #define SCOPE AUTO(tp_scope_free) tp_scope
 
