@@ -53,7 +53,7 @@ libcore_la_SOURCES += \
 	client/endpoint/loan.c \
 	client/endpoint/operation.c client/endpoint/operation.h \
 	client/endpoint/side.c client/endpoint/side.h \
-	client/endpoint/values.c \
+	client/endpoint/read_value.c client/endpoint/values.h client/endpoint/write_value.c \
 	client/local/local.c \
 	client/object/attachment.c client/object/attachment.h \
 	client/object/buffer.c \
@@ -116,6 +116,7 @@ libcore_la_SOURCES += \
 	client/worker/overflow.c client/worker/overflow.h \
 	client/worker/proxy.h \
 	client/worker/pull.c client/worker/pull.h \
+	client/worker/relay.c client/worker/relay.h \
 	client/worker/rota.c client/worker/rota.h \
 	client/worker/run.c client/worker/run.h \
 	client/worker/targets.c client/worker/targets.h \

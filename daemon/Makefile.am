@@ -19,6 +19,7 @@ taskpoold_SOURCES = \
 	daemon/manager.h \
 	daemon/minder.c daemon/minder.h \
 	daemon/named.c daemon/named.h \
+	daemon/obituary.c daemon/obituary.h \
 	daemon/objects.c daemon/objects.h \
 	daemon/output.c daemon/output.h \
 	daemon/peer.c daemon/peer.h \

@@ -1,7 +1,4 @@
 #include "daemon/census.h"
-#include "proto/lane/trace.h"
-
-#include <stdio.h>
 
 /* No task takes less than a nanosecond. The second covers the coarse clock's lag. */
 static uint64_t most_since(int64_t instant)
@@ -95,19 +92,6 @@ struct client *census_desk(const struct pool *pool, const struct desk *desk, uin
     return client;
 }
 
-static const uint8_t *find_body(const struct lane *lane, const struct request_slot *slot,
-                                size_t size)
-{
-    uint64_t offset;
-
-    if (size <= REQUEST_INLINE_SIZE)
-        return slot->body;
-    memcpy(&offset, slot->body, sizeof offset);
-    copied_from_peer();
-    return offset <= lane->arena_size && size <= lane->arena_size - offset ? lane->arena + offset
-                                                                           : NULL;
-}
-
 void census_name_task(const struct client *client, uint64_t ticket, struct task_name *name)
 {
     const struct lane *lane = &client->supplies.lane;
@@ -115,7 +99,7 @@ void census_name_task(const struct client *client, uint64_t ticket, struct task_
     size_t body_size = READ_ONCE(slot->body_size);
     size_t value_size = READ_ONCE(slot->value_size);
     uint8_t name_size = READ_ONCE(slot->name_size);
-    const uint8_t *body = find_body(lane, slot, body_size);
+    const uint8_t *body = request_body(lane, slot, body_size);
 
     (void)trace_identity_write(name->id, client->supplies.lane_identity, ticket_serial(ticket));
     name->target_size = 0;

@@ -291,7 +291,7 @@ static tp_status make_hall(struct named *named)
 static tp_status add_pool(struct peers *peers, struct pool_config *config)
 {
     AUTO(pool_free) struct pool *pool = NULL;
-    tp_status status = pool_new(peers->host, config->name, &pool);
+    tp_status status = pool_create(peers->host, config->name, &pool);
 
     if (status != TP_OK)
         return status;

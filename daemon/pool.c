@@ -1,15 +1,9 @@
 #include "daemon/pool.h"
 
-#include <stdio.h>
-
 #include "daemon/census.h"
 #include "daemon/counter.h"
 #include "daemon/named.h"
-#include "proto/base/process.h"
-
-enum {
-    STDERR_IN_A_MESSAGE = 1024
-};
+#include "daemon/obituary.h"
 
 void pool_free(struct pool *pool)
 {
@@ -243,23 +237,6 @@ tp_status pool_equip(struct seat *seat, Control__Assignment *assignment, struct 
     return TP_OK;
 }
 
-/* One line, with the end of the worker's stderr, which most often holds the real cause. */
-static void explain_failure(const Control__WorkerEnded *report, char text[ERROR_TEXT_SIZE])
-{
-    const ProtobufCBinaryData *tail = &report->stderr_tail;
-    size_t size = MIN(tail->len, STDERR_IN_A_MESSAGE);
-    char line[STDERR_IN_A_MESSAGE + 1] = "";
-
-    for (size_t i = 0; i < size; i++) {
-        uint8_t byte = tail->data[tail->len - size + i];
-        line[i] = (char)(byte < ' ' || byte == 0x7f ? ' ' : byte);
-    }
-    while (size > 0 && line[size - 1] == ' ')
-        line[--size] = '\0';
-    (void)snprintf(text, ERROR_TEXT_SIZE, "%.*s%s%s", CONTROL_PRINT(report->start_failure),
-                   size > 0 ? "; its stderr ends: " : "", line);
-}
-
 bool pool_is_hopeless(const struct pool *pool)
 {
     list_for_each (struct workshop, workshop, &pool->workshops, link)
@@ -268,49 +245,19 @@ bool pool_is_hopeless(const struct pool *pool)
     return true;
 }
 
-/* NULL if it has left as it should. */
-static const char *describe_death(const struct pool *pool, const Control__WorkerEnded *report,
-                                  char text[ERROR_TEXT_SIZE])
-{
-    char how[PROCESS_END_TEXT_SIZE];
-
-    if (report->cause == CONTROL__WORKER_ENDED__CAUSE__RECYCLED)
-        return NULL;
-    if (report->excess.len > 0)
-        (void)snprintf(text, ERROR_TEXT_SIZE, "killed worker %d for its task: %.*s", report->pid,
-                       CONTROL_PRINT(report->excess));
-    else if (report->start_failure.len > 0)
-        (void)snprintf(text, ERROR_TEXT_SIZE, "%.*s", CONTROL_PRINT(report->start_failure));
-    else if (report->cause == CONTROL__WORKER_ENDED__CAUSE__CORRUPTED)
-        (void)snprintf(text, ERROR_TEXT_SIZE,
-                       "killed worker %d, which had overwritten its shared memory", report->pid);
-    else if (report->cause == CONTROL__WORKER_ENDED__CAUSE__OVERFLOWED)
-        (void)snprintf(text, ERROR_TEXT_SIZE, "worker %d crashed: a task overflowed its stack",
-                       report->pid);
-    else if (report->cause != CONTROL__WORKER_ENDED__CAUSE__DIED)
-        (void)snprintf(text, ERROR_TEXT_SIZE,
-                       "killed worker %d, whose task had outlasted its grace period", report->pid);
-    else if (pool->phase != POOL_CLOSING || report->exit_status != 0)
-        (void)snprintf(text, ERROR_TEXT_SIZE, "worker %d %s", report->pid,
-                       process_describe_end(how, report->signal, report->exit_status));
-    else
-        return NULL;
-    return text;
-}
-
 void pool_on_ended(struct seat *seat, Control__WorkerEnded *report)
 {
     struct pool *pool = seat->workshop->pool;
     bool never_served = report->start_failure.len > 0;
     char failure[ERROR_TEXT_SIZE];
 
-    const char *death = describe_death(pool, report, failure);
+    const char *death = obituary_write(report, pool->phase == POOL_CLOSING, failure);
     if (death && pool->named)
         log_event(&pool->host->log, "pool '%s': %s", pool->named->config->name, death);
     else if (death)
         log_event(&pool->host->log, "%s", death);
     census_worker_ended(seat, report, death);
-    explain_failure(report, failure);
+    obituary_explain_failure(report, failure);
     if (never_served)
         ledger_note_start_failure(&pool->ledger, failure);
     if (seat->state == SEAT_VACANT)
@@ -335,7 +282,7 @@ void pool_on_ended(struct seat *seat, Control__WorkerEnded *report)
         named_pass_turn(seat);
 }
 
-tp_status pool_new(struct host *host, const char *name, struct pool **made)
+tp_status pool_create(struct host *host, const char *name, struct pool **made)
 {
     AUTO(pool_free) struct pool *pool = malloc(sizeof *pool);
 
@@ -360,7 +307,7 @@ tp_status pool_open_private(struct host *host, struct client_owner *owner, struc
     AUTO(pool_free) struct pool *pool = NULL;
     struct workshop *workshop;
     struct client *client;
-    tp_status status = pool_new(host, NULL, &pool);
+    tp_status status = pool_create(host, NULL, &pool);
 
     if (status != TP_OK || (status = workshop_new(pool, order, passed, NULL, &workshop)) != TP_OK)
         return status;

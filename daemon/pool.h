@@ -33,7 +33,7 @@ struct pool {
         list_for_each (struct seat, item, &item##_workshop->seats, link)
 
 /* `name` is NULL for a private pool. */
-tp_status pool_new(struct host *host, const char *name, struct pool **made);
+tp_status pool_create(struct host *host, const char *name, struct pool **made);
 
 /* Only once it has no workers. */
 void pool_free(struct pool *pool);

@@ -24,13 +24,14 @@ struct tp_admin {
     uint64_t n_calls;
 };
 
-void tp_admin_close(tp_admin *admin)
+tp_status tp_admin_close(tp_admin *admin)
 {
     if (!admin)
-        return;
+        return TP_OK;
     wire_deinit(&admin->connection.wire);
     owner_deinit(&admin->owner);
     free(admin);
+    return TP_OK;
 }
 
 DEFINE_CLEANUP(tp_admin *, tp_admin_close)

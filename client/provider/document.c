@@ -73,7 +73,7 @@ static void add_integer(tp_builder *builder, const char *name, int64_t number)
 }
 
 tp_status tp_completion_document(const tp_completion *completion, int64_t type, int64_t sequence,
-                                 int64_t ticket, tp_document_form form, tp_value **document)
+                                 tp_request request, tp_document_form form, tp_value **document)
 {
     struct account account = {tp_completion_state(completion), tp_completion_message(completion),
                               tp_completion_details(completion), tp_completion_value(completion)};
@@ -103,7 +103,7 @@ tp_status tp_completion_document(const tp_completion *completion, int64_t type, 
     tp_builder_value(builder, account.result);
     add_integer(builder, "sequence", sequence);
     add_integer(builder, "state", account.state);
-    add_integer(builder, "ticket", ticket);
+    add_integer(builder, "ticket", request);
     tp_builder_end(builder);
     status = tp_builder_finish(builder, document);
     tp_builder_free(builder);

@@ -103,7 +103,8 @@ tp_status tp_context_reply(tp_context *context, const tp_value *value)
     if (!value)
         value = &value_null;
     if (!context->post->station->desks.is_lightweight) {
-        context_put_value(context, value);
+        context->outbox->wake_bit = READ_ONCE(context->taken.slot->wake_bit);
+        outbox_put_value(context->outbox, value);
         return TP_OK;
     }
     tp_value_free(STEAL(context->reply));

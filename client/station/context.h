@@ -64,13 +64,6 @@ static inline enum stop context_stop(const tp_context *context)
     return context_stop_at(context, context->taken.due.at == NEVER ? LONG_AGO : clock_roughly());
 }
 
-/* Only while the task has the outbox to itself. */
-static inline void context_put_value(tp_context *context, const tp_value *value)
-{
-    context->outbox->wake_bit = READ_ONCE(context->taken.slot->wake_bit);
-    outbox_put_value(context->outbox, value);
-}
-
 /* In a task that is about to be told to stop: tells its children, and runs its callback. */
 void context_face_stop(tp_context *context);
 

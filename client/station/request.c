@@ -52,17 +52,14 @@ tp_status request_read(struct request *request, const struct lane *lane,
         memcpy(request->small, slot->body, body_size);
         rest = value + value_size;
     } else {
-        uint64_t offset;
-        memcpy(&offset, slot->body, sizeof offset);
-        copied_from_peer();
-        if (offset > lane->arena_size || body_size > lane->arena_size - offset)
+        const uint8_t *body = request_body(lane, slot, body_size);
+        if (!body)
             return malformed();
         size_t in_place = tag == TP_KIND_BINARY ? value_size : 0;
-        const uint8_t *copy =
-            copy_large(request, lane->arena + offset + in_place, body_size - in_place);
+        const uint8_t *copy = copy_large(request, body + in_place, body_size - in_place);
         if (!copy)
             return error_no_memory();
-        value = in_place > 0 ? lane->arena + offset : copy;
+        value = in_place > 0 ? body : copy;
         rest = copy + value_size - in_place;
     }
     copied_from_peer();

@@ -136,8 +136,8 @@ tp_status tp_mutex_unlock(tp_mutex *mutex)
     return TP_OK;
 }
 
-tp_status tp_mutex_with(tp_mutex *mutex, int64_t wait_ms,
-                        tp_status (*function)(void *argument, bool owner_died), void *argument)
+tp_status tp_mutex_with(tp_mutex *mutex, tp_status (*function)(void *argument, bool owner_died),
+                        void *argument, int64_t wait_ms)
 {
     tp_status status = function ? tp_mutex_lock(mutex, wait_ms) : error_null("the function");
 

@@ -319,7 +319,7 @@ void recover_cancelled(tp_pool *pool, uint64_t ticket)
 {
     tp_value *reason = NULL;
 
-    (void)tp_value_new_string("by an administrator", TP_TERMINATED, &reason);
+    (void)tp_value_new_string("an administrator asked for it", TP_TERMINATED, &reason);
     pool_lock(pool);
     tp_task *task = requests_find(pool, ticket);
     if (task)

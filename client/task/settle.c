@@ -22,7 +22,7 @@ tp_task *task_allocate(void)
     return task;
 }
 
-void task_close_descriptors(tp_task *task)
+static void close_descriptors(tp_task *task)
 {
     if (task->descriptors) {
         descriptors_close(task->descriptors);
@@ -48,7 +48,7 @@ static void clear(tp_task *task)
     if (task->trace)
         free(STEAL(task->trace));
     if (atomic_load_explicit(&completion->state, memory_order_relaxed) != TP_SUCCEEDED) {
-        task_close_descriptors(task);
+        close_descriptors(task);
         tp_value_free(STEAL(task->reason));
         tp_value_free(STEAL(completion->details));
         free(STEAL(completion->message));
@@ -148,7 +148,7 @@ void task_settle(tp_pool *pool, tp_task *task, uint32_t taker, const struct endi
         settle_detached(pool, task, ending);
     if (task->ticket != 0)
         requests_retire(pool, task, taker);
-    task_close_descriptors(task);
+    close_descriptors(task);
     wake_audiences(pool, task);
     if (scope == &pool->abandoned || scope == &pool->detached) {
         count_ending(pool, ending || task->stop != STOP_NONE

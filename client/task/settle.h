@@ -22,7 +22,6 @@ static inline tp_task *task_new(tp_scope *scope)
 }
 
 void task_free(tp_pool *pool, tp_task *task);
-void task_close_descriptors(tp_task *task);
 
 /* The one place where a task ends. `ending` is NULL for a plain success, whose value is in place;
  * a stop that was recorded for the task outranks it. `taker` is as for requests_retire. The task

@@ -88,8 +88,8 @@ static int call(const struct options *options)
 
 const struct verb verb_call = {
     .name = "call",
-    .synopsis = "[--pool NAME | --module FILE] [--timeout T] [--json]\n"
-                "                    TARGET [JSON | -]",
+    .synopsis = "[--pool NAME | --module FILE] [--timeout T] [--grace T]\n"
+                "                    [--json] TARGET [JSON | -]",
     .description = "Call a target in a worker process and print its result as JSON. The request\n"
                    "is the argument, standard input for -, or else null. The target echo is\n"
                    "there, except in a pool that runs a program of its own.\n",

@@ -2,6 +2,7 @@
 
 #include "client/station/current.h"
 #include "client/station/herald.h"
+#include "client/worker/relay.h"
 #include "client/worker/run.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
@@ -78,8 +79,10 @@ void hand_work(struct hand *hand)
     pthread_cleanup_push(on_thread_exit, hand);
     if (hand->loop.chair.station->pull.serve)
         pull_serve(&hand->puller);
+    else if (hand->loop.chair.station->proxy)
+        relay_run(&hand->loop);
     else
-        loop_run(&hand->loop);
+        loop_work(&hand->loop);
     pthread_cleanup_pop(false);
     /* Instances end on the thread that made them. */
     targets_deinit(&hand->loop.targets);

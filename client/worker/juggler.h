@@ -7,8 +7,8 @@
 
 #include "client/station/context.h"
 #include "client/wait/scheduler.h"
-#include "client/worker/proxy.h"
 #include "client/worker/rota.h"
+#include "client/worker/run.h"
 
 struct runner {
     struct fiber fiber;
@@ -16,9 +16,10 @@ struct runner {
     struct list link;      /* in juggler.idle or juggler.busy */
     struct list room_link; /* in berth.short_of_room */
     bool is_idle;
-    bool is_used;           /* a task has ended on it since it was trimmed */
-    bool awaits_room;       /* and has left its desk for that */
-    struct verdict verdict; /* a proxy's, once it has one */
+    bool is_used;     /* a task has ended on it since it was trimmed */
+    bool awaits_room; /* and has left its desk for that */
+    bool has_verdict; /* from its proxy */
+    struct verdict verdict;
     tp_context context;
 };
 

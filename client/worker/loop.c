@@ -11,8 +11,7 @@
 #include "proto/base/step.h"
 
 enum {
-    TASKS_PER_REAPING = 256,
-    TASKS_SENT_PER_TURN = 128,
+    TASKS_PER_REAPING = 256
 };
 
 static bool is_lightweight(const struct loop *loop)
@@ -48,16 +47,16 @@ static void reap_orphans(struct loop *loop)
         continue;
 }
 
-static bool has_queue(struct loop *loop)
+bool loop_has_queue(struct loop *loop)
 {
     return rota_has_work(&loop->rota) && !is_full(loop);
 }
 
-static bool can_take(struct loop *loop)
+bool loop_can_take(struct loop *loop)
 {
     const struct proxy *proxy = loop->chair.station->proxy;
 
-    return has_queue(loop) && (!proxy || proxy->has_room());
+    return loop_has_queue(loop) && (!proxy || proxy->has_room());
 }
 
 static bool is_wanted_at_home(struct scheduler *scheduler)
@@ -65,8 +64,8 @@ static bool is_wanted_at_home(struct scheduler *scheduler)
     struct loop *loop = container_of(scheduler, struct loop, juggler.scheduler);
     const struct proxy *proxy = loop->chair.station->proxy;
 
-    return juggler_has_news(&loop->juggler) || can_take(loop) ||
-           (proxy && proxy->has_news(has_queue(loop)));
+    return juggler_has_news(&loop->juggler) || loop_can_take(loop) ||
+           (proxy && proxy->has_news(loop_has_queue(loop)));
 }
 
 static bool has_work(void *subject)
@@ -149,7 +148,7 @@ static bool await_work(struct loop *loop, int64_t deadline)
 }
 
 /* A second after a large task, unless more have followed, its memory is given back. */
-static void rest(struct loop *loop, int64_t alarm)
+void loop_rest(struct loop *loop, int64_t alarm)
 {
     loop->rota.has_rested = loop->rota.hall != NULL;
     if (loop->rota.current)
@@ -245,92 +244,15 @@ static void juggle(struct loop *loop)
     juggler_begin(juggler);
     for (juggler_attend(juggler); !juggler_is_done(juggler); juggler_attend(juggler)) {
         bool can_go_on = !list_is_empty(&juggler->scheduler.runnable);
-        has_just_taken = !(has_just_taken && can_go_on) && can_take(loop);
+        has_just_taken = !(has_just_taken && can_go_on) && loop_can_take(loop);
         if (has_just_taken)
             juggler_start_runner(juggler);
         else if (can_go_on)
             scheduler_run(&juggler->scheduler, NULL);
         else
-            rest(loop, NEVER);
+            loop_rest(loop, NEVER);
     }
     juggler_end(juggler);
-}
-
-static void dismiss_runner(struct loop *loop, struct runner *runner)
-{
-    leave_task(loop, &runner->context, berth_of(runner->context.post), true);
-    juggler_disengage(runner);
-}
-
-static void follow_sent_task(struct loop *loop, struct runner *runner)
-{
-    struct verdict *verdict = &runner->verdict;
-
-    if (!verdict->is_given) {
-        if (!loop->chair.station->proxy->has_ended(&runner->context, &verdict->outcome))
-            return;
-        verdict->is_given = true;
-        run_clock_out(&runner->context, verdict);
-    }
-    if (!juggler_may_publish(runner))
-        return;
-    run_conclude(&runner->context, verdict);
-    dismiss_runner(loop, runner);
-}
-
-bool proxy_succeed(struct fiber *fiber, const tp_value *result)
-{
-    struct runner *runner = container_of(fiber, struct runner, fiber);
-    tp_context *context = &runner->context;
-    struct verdict verdict = {.outcome = OUTCOME_SUCCEEDED};
-
-    if (!list_is_empty(&berth_of(context->post)->short_of_room) ||
-        !outbox_has_room(context->outbox))
-        return false;
-    context_put_value(context, result);
-    run_clock_out(context, &verdict);
-    run_conclude(context, &verdict);
-    dismiss_runner(container_of(runner->juggler, struct loop, juggler), runner);
-    return true;
-}
-
-static bool send_task(struct loop *loop)
-{
-    struct runner *runner = can_take(loop) ? juggler_find_idle(&loop->juggler) : NULL;
-    int64_t roughly_now = clock_roughly();
-
-    if (!runner || !take_task(loop, &runner->context, true, roughly_now))
-        return false;
-    juggler_engage(runner);
-    runner->verdict.is_given = false;
-    if (run_begin(&runner->context, &roughly_now))
-        loop->chair.station->proxy->send(&runner->context, &runner->fiber);
-    else
-        dismiss_runner(loop, runner);
-    return true;
-}
-
-/* What has ended goes first, so that a failure trips fail-fast before a sibling is taken. */
-static void relay(struct loop *loop)
-{
-    const struct proxy *proxy = loop->chair.station->proxy;
-    struct juggler *juggler = &loop->juggler;
-    const struct list *woken = &juggler->scheduler.runnable;
-
-    for (juggler_attend(juggler); !juggler_is_done(juggler); juggler_attend(juggler)) {
-        int64_t alarm = proxy->attend(has_queue(loop));
-        bool is_idle = list_is_empty(woken);
-
-        for (struct fiber *fiber; (fiber = scheduler_take_woken(&juggler->scheduler));) {
-            struct runner *runner = container_of(fiber, struct runner, fiber);
-            if (!runner->is_idle)
-                follow_sent_task(loop, runner);
-        }
-        for (int i = 0; i < TASKS_SENT_PER_TURN && list_is_empty(woken) && send_task(loop); i++)
-            is_idle = false;
-        if (is_idle && !juggler_is_done(juggler))
-            rest(loop, alarm);
-    }
 }
 
 static void work_alone(struct loop *loop)
@@ -340,12 +262,12 @@ static void work_alone(struct loop *loop)
         serve(loop, &loop->context, false);
         if (board_is_leaving(loop->chair.board))
             break;
-        rest(loop, NEVER);
+        loop_rest(loop, NEVER);
     }
     current.task = NULL;
 }
 
-static void depart(struct loop *loop)
+void loop_depart(struct loop *loop)
 {
     if (loop->rota.hall) {
         rota_depart(&loop->rota);
@@ -354,44 +276,33 @@ static void depart(struct loop *loop)
     }
 }
 
-void loop_run(struct loop *loop)
+void loop_work(struct loop *loop)
 {
-    if (loop->chair.station->proxy)
-        relay(loop);
-    else if (is_lightweight(loop))
+    if (is_lightweight(loop))
         juggle(loop);
     else
         work_alone(loop);
-    depart(loop);
+    loop_depart(loop);
 }
 
-bool loop_pull(struct loop *loop, int64_t *roughly_now)
+enum taking loop_begin_task(struct loop *loop, tp_context *context)
 {
-    tp_context *context = &loop->context;
+    int64_t roughly_now = clock_roughly();
+    struct berth *berth = take_task(loop, context, is_lightweight(loop), roughly_now);
 
-    current.task = context;
-    while (!board_is_leaving(loop->chair.board)) {
-        *roughly_now = clock_roughly();
-        struct berth *berth = take_task(loop, context, false, *roughly_now);
-        if (berth && run_begin(context, roughly_now))
-            return true;
-        if (berth)
-            leave_task(loop, context, berth, false);
-        else if (!board_is_leaving(loop->chair.board))
-            rest(loop, NEVER);
-    }
-    current.task = NULL;
-    depart(loop);
-    return false;
+    if (!berth)
+        return TOOK_NONE;
+    if (run_begin(context, roughly_now))
+        return TOOK_AND_BEGAN;
+    leave_task(loop, context, berth, is_lightweight(loop));
+    return TOOK_AND_ENDED;
 }
 
-void loop_end_pulled(struct loop *loop, enum outcome outcome, int64_t *roughly_now)
+void loop_end_task(struct loop *loop, tp_context *context, const struct verdict *verdict,
+                   const tp_value *result)
 {
-    tp_context *context = &loop->context;
-
-    run_end_pulled(context, outcome, roughly_now);
-    leave_task(loop, context, berth_of(context->post), false);
-    current.task = NULL;
+    run_conclude(context, verdict, result);
+    leave_task(loop, context, berth_of(context->post), is_lightweight(loop));
 }
 
 tp_status loop_init(struct loop *loop, struct chair chair)

@@ -26,11 +26,21 @@ struct loop {
 tp_status loop_init(struct loop *loop, struct chair chair);
 
 /* Returns when the supervisor retires or dismisses the worker. */
-void loop_run(struct loop *loop);
+void loop_work(struct loop *loop);
 
-/* The same loop, turned by its caller. The first returns with a task started in `loop->context`,
- * or false where loop_run would return. */
-bool loop_pull(struct loop *loop, int64_t *roughly_now);
-void loop_end_pulled(struct loop *loop, enum outcome outcome, int64_t *roughly_now);
+/* The same loop in steps, for those that turn it themselves: pull.c and relay.c. */
+enum taking {
+    TOOK_NONE,
+    TOOK_AND_ENDED, /* as it was not to start */
+    TOOK_AND_BEGAN,
+};
+
+bool loop_has_queue(struct loop *loop);
+bool loop_can_take(struct loop *loop);
+enum taking loop_begin_task(struct loop *loop, tp_context *context);
+void loop_end_task(struct loop *loop, tp_context *context, const struct verdict *verdict,
+                   const tp_value *result);
+void loop_rest(struct loop *loop, int64_t alarm);
+void loop_depart(struct loop *loop);
 
 void loop_deinit(struct loop *loop);

@@ -5,13 +5,6 @@
 #include "client/station/context.h"
 #include "client/wait/scheduler.h"
 
-struct verdict {
-    bool is_given;
-    enum outcome outcome;
-    enum stop stop;
-    int64_t ended_at;
-};
-
 struct proxy {
     void (*begin)(struct scheduler *scheduler);
 
@@ -29,7 +22,3 @@ struct proxy {
     bool (*has_news)(bool has_queue);
     int64_t (*attend)(bool has_queue);
 };
-
-/* From `attend`: ends a task there and then, which spares its result a copy. False if that would
- * have to wait for room. */
-bool proxy_succeed(struct fiber *fiber, const tp_value *result);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "client/station/current.h"
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 #include "proto/base/options.h"
@@ -15,6 +16,22 @@ tp_status pull_read_options(const tp_pull_options *given, tp_pull_options *optio
     if (status == TP_OK && options->flags != 0)
         return error_set(TP_INVALID_ARGUMENT, "unknown pull flags %#x", options->flags);
     return status;
+}
+
+/* False once the worker has been retired or dismissed. */
+static bool await_task(struct loop *loop)
+{
+    current.task = &loop->context;
+    while (!board_is_leaving(loop->chair.board)) {
+        enum taking taking = loop_begin_task(loop, &loop->context);
+        if (taking == TOOK_AND_BEGAN)
+            return true;
+        if (taking == TOOK_NONE && !board_is_leaving(loop->chair.board))
+            loop_rest(loop, NEVER);
+    }
+    current.task = NULL;
+    loop_depart(loop);
+    return false;
 }
 
 static void describe_job(tp_worker *worker)
@@ -34,7 +51,7 @@ tp_status tp_worker_take(tp_worker *worker, const tp_job **job)
         return error_null("the worker or the place for the job");
     if (worker->has_job)
         return error_literal(TP_INVALID_ARGUMENT, "the worker has not finished its last task");
-    if (worker->is_over || !loop_pull(worker->loop, &worker->roughly_now)) {
+    if (worker->is_over || !await_task(worker->loop)) {
         worker->is_over = true;
         return error_literal(TP_SHUTTING_DOWN, "the worker has been retired");
     }
@@ -77,7 +94,10 @@ tp_status tp_worker_finish(tp_worker *worker, int error_code, const tp_value *re
     if (result)
         (void)tp_context_reply(worker->job.context, result);
     worker->has_job = false;
-    loop_end_pulled(worker->loop, outcome, &worker->roughly_now);
+    struct verdict verdict = {.outcome = run_explain(worker->job.context, outcome)};
+    run_clock_out(worker->job.context, &verdict);
+    loop_end_task(worker->loop, worker->job.context, &verdict, NULL);
+    current.task = NULL;
     return TP_OK;
 }
 

@@ -8,7 +8,6 @@
 struct tp_worker {
     struct loop *loop;
     struct crew *own_crew; /* in the one that tp_worker_open gave */
-    int64_t roughly_now;
     bool has_job;
     bool is_over;
     tp_job job;

@@ -144,9 +144,8 @@ COLD static bool await_room(struct runner *runner)
     return outbox_has_room(runner->context.outbox);
 }
 
-/* Frees the result. */
 ALWAYS_INLINE void conclude(tp_context *context, enum outcome outcome, enum stop stop,
-                            tp_value *result, int64_t roughly_now)
+                            const tp_value *result, int64_t roughly_now)
 {
     uint64_t ticket = context->taken.ticket;
 
@@ -165,8 +164,6 @@ ALWAYS_INLINE void conclude(tp_context *context, enum outcome outcome, enum stop
         take_clear_desk(context->desk, ticket);
     }
 
-    if (result)
-        tp_value_free(result);
     if (context->reply)
         tp_value_free(STEAL(context->reply));
     if (context->instance)
@@ -215,37 +212,8 @@ void run_task(tp_context *context, struct targets *targets, int64_t *roughly_now
         stop = clock_out(context, roughly_now);
     }
     conclude(context, outcome, stop, result, *roughly_now);
-}
-
-bool run_begin(tp_context *context, int64_t *roughly_now)
-{
-    enum outcome outcome = OUTCOME_STOPPED;
-    enum stop stop;
-
-    if (start(context, *roughly_now, &stop)) {
-        tp_status status = read_request(context);
-        if (status == TP_OK)
-            return true;
-        outcome = fail_before_start(context, OUTCOME_FAILED, status);
-        stop = clock_out(context, roughly_now);
-    }
-    conclude(context, outcome, stop, NULL, *roughly_now);
-    return false;
-}
-
-void run_end_pulled(tp_context *context, enum outcome outcome, int64_t *roughly_now)
-{
-    if (outcome == OUTCOME_NO_TARGET)
-        (void)fail_for_no_target(context);
-    else if (outcome == OUTCOME_FACTORY_FAILED)
-        (void)fail_before_start(context, outcome, TP_TASK_FAILURE);
-    else if (outcome == OUTCOME_INVALID_RESULT)
-        explain(context, "task", TP_TASK_FAILURE);
-    else if (outcome == OUTCOME_FAILED)
-        outcome = fail_in_task(context, TP_TASK_FAILURE);
-
-    enum stop stop = clock_out(context, roughly_now);
-    conclude(context, outcome, stop, NULL, *roughly_now);
+    if (result)
+        tp_value_free(result);
 }
 
 void run_clock_out(tp_context *context, struct verdict *verdict)
@@ -254,9 +222,35 @@ void run_clock_out(tp_context *context, struct verdict *verdict)
     verdict->stop = clock_out(context, &verdict->ended_at);
 }
 
-void run_conclude(tp_context *context, const struct verdict *verdict)
+void run_conclude(tp_context *context, const struct verdict *verdict, const tp_value *result)
 {
-    conclude(context, verdict->outcome, verdict->stop, NULL, verdict->ended_at);
+    conclude(context, verdict->outcome, verdict->stop, result, verdict->ended_at);
+}
+
+bool run_begin(tp_context *context, int64_t roughly_now)
+{
+    struct verdict verdict = {.outcome = OUTCOME_STOPPED, .ended_at = roughly_now};
+
+    if (start(context, roughly_now, &verdict.stop)) {
+        tp_status status = read_request(context);
+        if (status == TP_OK)
+            return true;
+        verdict.outcome = fail_before_start(context, OUTCOME_FAILED, status);
+        run_clock_out(context, &verdict);
+    }
+    run_conclude(context, &verdict, NULL);
+    return false;
+}
+
+enum outcome run_explain(tp_context *context, enum outcome outcome)
+{
+    if (outcome == OUTCOME_NO_TARGET)
+        return fail_for_no_target(context);
+    if (outcome == OUTCOME_FACTORY_FAILED)
+        return fail_before_start(context, outcome, TP_TASK_FAILURE);
+    if (outcome == OUTCOME_INVALID_RESULT)
+        explain(context, "task", TP_TASK_FAILURE);
+    return outcome == OUTCOME_FAILED ? fail_in_task(context, TP_TASK_FAILURE) : outcome;
 }
 
 void run_fail_for_lost_thread(tp_context *context)

@@ -6,7 +6,9 @@
 
 #include "proto/base/cleanup.h"
 #include "proto/base/error.h"
+#include "proto/value/utf8.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
@@ -37,6 +39,11 @@ static tp_status check_secret(const char *path, const char *secret, size_t size)
 {
     if (size == 0)
         return error_set(TP_INVALID_CONFIGURATION, "%s is empty", path);
+    if (!utf8_is_valid(secret, size))
+        return error_set(TP_INVALID_CONFIGURATION, "%s is not UTF-8", path);
+    if (strstr(secret, NO_BREAK_SPACE))
+        return error_set(TP_INVALID_CONFIGURATION,
+                         "%s holds a no-break space, as pasting may leave behind", path);
     for (size_t i = 0; i < size; i++)
         if ((uint8_t)secret[i] < ' ' || secret[i] == '"' || secret[i] == '\\')
             return error_set(TP_INVALID_CONFIGURATION,

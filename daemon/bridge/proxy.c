@@ -5,6 +5,7 @@
 #include <taskpool/fiber.h>
 
 #include "client/worker/proxy.h"
+#include "client/worker/relay.h"
 #include "client/worker/worker.h"
 #include "daemon/bridge/caller.h"
 #include "daemon/bridge/uplink.h"
@@ -36,7 +37,7 @@ static void on_end(struct errand *errand)
 
 static bool takes_result(struct errand *errand, const tp_value *lent)
 {
-    return proxy_succeed(container_of(errand, struct sent_task, errand)->fiber, lent);
+    return relay_succeed(container_of(errand, struct sent_task, errand)->fiber, lent);
 }
 
 static unsigned stop_of(const tp_context *context)
@@ -48,7 +49,7 @@ static unsigned stop_of(const tp_context *context)
                : stop | (atomic_load(&context->taken.slot->stop) & STOP_WITHOUT_GRACE);
 }
 
-static enum outcome relay(tp_context *context, struct errand *errand)
+static enum outcome pass_on_ending(tp_context *context, struct errand *errand)
 {
     struct result_failure *failure = &context->failure;
 
@@ -76,7 +77,7 @@ static bool has_ended(tp_context *context, enum outcome *outcome)
     if (stop != sent->told && stop != STOP_NONE)
         caller_stop(errand, sent->told = stop, tp_context_cancel_reason(context));
     if (errand->has_ended)
-        *outcome = relay(context, errand);
+        *outcome = pass_on_ending(context, errand);
     else
         fiber_set_alarm(sent->fiber, sent->told ? clock_now() + KILL_LOOK_TIME : errand->deadline);
     return errand->has_ended;

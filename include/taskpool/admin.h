@@ -33,7 +33,7 @@ typedef struct tp_admin_options {
  * From this and every other call, TP_TIMEOUT says that the daemon did not answer, TP_CLOSED that it
  * has hung up, and TP_WRONG_OWNER that the caller may not administer it. */
 tp_status tp_admin_open(const tp_admin_options *options, tp_admin **admin);
-void tp_admin_close(tp_admin *admin);
+tp_status tp_admin_close(tp_admin *admin);
 
 /* Which daemon it reached. The number is 0 for one outside this PID namespace. */
 const char *tp_admin_socket(const tp_admin *admin);

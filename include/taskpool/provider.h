@@ -93,7 +93,7 @@ tp_status tp_request_release(tp_provider *provider, tp_request request);
 tp_status tp_request_document(tp_provider *provider, tp_request request, tp_document_form form,
                               tp_value **document);
 tp_status tp_completion_document(const tp_completion *completion, int64_t type, int64_t sequence,
-                                 int64_t ticket, tp_document_form form, tp_value **document);
+                                 tp_request request, tp_document_form form, tp_value **document);
 
 #ifdef __cplusplus
 }

@@ -33,8 +33,8 @@ tp_status tp_mutex_lock(tp_mutex *mutex, int64_t wait_ms);
 tp_status tp_mutex_unlock(tp_mutex *mutex);
 
 /* Locks, calls, unlocks, and gives the function's status. */
-tp_status tp_mutex_with(tp_mutex *mutex, int64_t wait_ms,
-                        tp_status (*function)(void *argument, bool owner_died), void *argument);
+tp_status tp_mutex_with(tp_mutex *mutex, tp_status (*function)(void *argument, bool owner_died),
+                        void *argument, int64_t wait_ms);
 
 tp_status tp_wait_group_new(tp_runtime *runtime, const tp_object_options *options,
                             tp_wait_group **group);

@@ -240,3 +240,17 @@ static inline int64_t request_age_ms(const struct request_slot *slot, int64_t ro
 
     return age > 0 ? age : 0;
 }
+
+/* Where a request of that size lies, or NULL if its submitter has put it out of bounds. */
+static inline const uint8_t *request_body(const struct lane *lane, const struct request_slot *slot,
+                                          size_t size)
+{
+    uint64_t offset;
+
+    if (size <= REQUEST_INLINE_SIZE)
+        return slot->body;
+    memcpy(&offset, slot->body, sizeof offset);
+    copied_from_peer();
+    return offset <= lane->arena_size && size <= lane->arena_size - offset ? lane->arena + offset
+                                                                           : NULL;
+}

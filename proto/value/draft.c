@@ -54,7 +54,7 @@ void draft_fail(tp_builder *builder, tp_status status)
     builder->due = DUE_FAILURE;
 }
 
-void draft_fail_out_of_turn(tp_builder *builder, const char *given)
+COLD static void fail_out_of_turn(tp_builder *builder, const char *given)
 {
     static const char *const phrases[] = {
         [DUE_ITEM] = "an item or the array's end",
@@ -117,7 +117,7 @@ static tp_status make_room_for_mark(tp_builder *builder)
 bool draft_prepare_tree(tp_builder *builder, size_t size, struct value_shape shape)
 {
     if (builder->due > DUE_VALUE)
-        draft_fail_out_of_turn(builder, "a value");
+        fail_out_of_turn(builder, "a value");
     else if (builder->depth + shape.depth > TP_MAX_DEPTH)
         fail_limit(builder, "depth", TP_MAX_DEPTH);
     else if (builder->nodes + shape.members >= MAX_NODES)
@@ -130,7 +130,7 @@ bool draft_prepare_tree(tp_builder *builder, size_t size, struct value_shape sha
 bool draft_prepare_field(tp_builder *builder, size_t size)
 {
     if (builder->due != DUE_NAME) {
-        draft_fail_out_of_turn(builder, "a field's name");
+        fail_out_of_turn(builder, "a field's name");
         return false;
     }
     return draft_passes(builder, make_room(builder, LENGTH_SIZE + size + NODE_HEADER_SIZE)) &&
@@ -168,7 +168,7 @@ uint8_t *draft_open(tp_builder *builder, uint8_t tag, size_t size)
 void tp_builder_end(tp_builder *builder)
 {
     if (builder->due != DUE_ITEM && builder->due != DUE_NAME) {
-        draft_fail_out_of_turn(builder, "an end");
+        fail_out_of_turn(builder, "an end");
         return;
     }
 
@@ -194,7 +194,7 @@ void tp_builder_end(tp_builder *builder)
 tp_status tp_builder_finish(tp_builder *builder, tp_value **value)
 {
     if (builder->due != DUE_FINISH) {
-        draft_fail_out_of_turn(builder, "the finish");
+        fail_out_of_turn(builder, "the finish");
 
         tp_status failure = builder->failure;
         draft_deinit(builder);

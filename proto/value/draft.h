@@ -52,7 +52,6 @@ void draft_deinit(tp_builder *builder);
 
 /* Keeps the first failure with its sentence, which other calls may overwrite before the finish. */
 COLD void draft_fail(tp_builder *builder, tp_status status);
-COLD void draft_fail_out_of_turn(tp_builder *builder, const char *given);
 
 /* False, here and below, once the builder has failed. */
 static inline bool draft_passes(tp_builder *builder, tp_status status)

@@ -31,6 +31,30 @@ FARM_TEST(an_ending_keeps_its_details_and_names_its_host)
     expect_reach(scope, host);
 }
 
+TARGET(fail_if_odd)
+{
+    return integer_in(request) % 2 ? tp_context_fail(context, "odd") : TP_OK;
+}
+
+FARM_TEST(failures_and_successes_keep_their_order)
+{
+    enum {
+        TASKS = 2000
+    };
+    start_host("east", 1, "");
+
+    SCOPE *scope = scope_at(start_caller("caller", ""));
+    static tp_task *tasks[TASKS];
+
+    for (int i = 0; i < TASKS; i++)
+        tasks[i] = submit(scope, "fail_if_odd", integer_value(i));
+    for (int i = 0; i < TASKS; i++) {
+        tp_task *next;
+        expect_ok(tp_scope_next(scope, PATIENCE_MS, &next));
+        expect_that(next == tasks[i], "task %d was overtaken", i);
+    }
+}
+
 TARGET(complain_and_abort)
 {
     (void)fputs("out of toner\n", stderr);

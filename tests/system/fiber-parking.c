@@ -147,7 +147,7 @@ static tp_status yield_under_lock(UNUSED void *argument, bool owner_died)
 
 static tp_status in_with_lock(tp_context *context, int64_t wait_ms)
 {
-    return tp_mutex_with(mutex_of(context), wait_ms, yield_under_lock, NULL);
+    return tp_mutex_with(mutex_of(context), yield_under_lock, NULL, wait_ms);
 }
 
 static tp_status in_group_wait(tp_context *context, int64_t wait_ms)

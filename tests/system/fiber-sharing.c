@@ -27,7 +27,7 @@ static tp_status keep_adding(UNUSED tp_context *context, void *argument)
 
     for (int i = 0; i < LAPS; i++) {
         expect_error(tp_mutex_unlock(ledger->mutex), TP_WRONG_OWNER, "");
-        expect_ok(tp_mutex_with(ledger->mutex, TP_FOREVER, add_slowly, ledger));
+        expect_ok(tp_mutex_with(ledger->mutex, add_slowly, ledger, TP_FOREVER));
         expect_ok(tp_yield());
     }
     return TP_OK;

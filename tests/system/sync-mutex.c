@@ -47,7 +47,7 @@ OBJECT_TEST(the_owner_cannot_lock_again_by_any_handle)
     expect_free(alias);
     expect_invalid(tp_mutex_lock(NULL, 0), "");
     expect_invalid(tp_mutex_unlock(NULL), "");
-    expect_invalid(tp_mutex_with(mutex, 0, NULL, NULL), "");
+    expect_invalid(tp_mutex_with(mutex, NULL, NULL, 0), "");
     expect_free(mutex);
 }
 
@@ -92,20 +92,20 @@ OBJECT_TEST(the_with_lock_helper_always_releases)
     OWNED_PROPS props = {make_channel(1), .mutex = make_mutex()};
     struct errand errand = {props.mutex, TP_INVALID_ARGUMENT, 0, true};
 
-    expect_invalid(tp_mutex_with(props.mutex, 0, run_errand, &errand), "the errand failed");
+    expect_invalid(tp_mutex_with(props.mutex, run_errand, &errand, 0), "the errand failed");
     expect(errand.calls == 1 && !errand.owner_died);
     errand.status = TP_OK;
 
     struct actor *owner = start_blocked(hold_until_told, &props);
 
-    expect_error(tp_mutex_with(props.mutex, 0, run_errand, &errand), TP_WOULD_BLOCK, "");
-    expect_error(tp_mutex_with(props.mutex, 1, run_errand, &errand), TP_TIMEOUT, "");
+    expect_error(tp_mutex_with(props.mutex, run_errand, &errand, 0), TP_WOULD_BLOCK, "");
+    expect_error(tp_mutex_with(props.mutex, run_errand, &errand, 1), TP_TIMEOUT, "");
     expect_ok(send_number(props.channel, false, 0));
-    expect_ok(tp_mutex_with(props.mutex, PATIENCE_MS, run_errand, &errand));
+    expect_ok(tp_mutex_with(props.mutex, run_errand, &errand, PATIENCE_MS));
     expect(errand.calls == 2 && errand.owner_died);
     expect_actor(owner, TP_OK);
     expect_ok(tp_mutex_lock(props.mutex, 0));
-    expect_error(tp_mutex_with(props.mutex, 0, run_errand, &errand), TP_WOULD_DEADLOCK, "");
+    expect_error(tp_mutex_with(props.mutex, run_errand, &errand, 0), TP_WOULD_DEADLOCK, "");
     expect_ok(tp_mutex_unlock(props.mutex));
 }
 
@@ -219,7 +219,7 @@ static tp_status take_turns(struct props *props)
     for (int64_t i = 0; status == TP_OK && i != props->number; i++)
         status = tp_channel_is_closed(props->channel)
                      ? TP_CLOSED
-                     : tp_mutex_with(props->mutex, TP_FOREVER, take_turn, props->atomic);
+                     : tp_mutex_with(props->mutex, take_turn, props->atomic, TP_FOREVER);
     return status;
 }
 

@@ -86,7 +86,8 @@ static tp_status open_copy(struct copy *copy, const char *path, const char *orig
                                  dlerror());
 }
 
-/* The VM opens each plugin as a file too, and forgets it. Enough pools would use up the limit. */
+/* The VM opens each plugin as a file too, and forgets it. Enough pools would use up the limit.
+ * This relies on its never closing that file itself. */
 static void close_forgotten(const char *plugin, int own)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
