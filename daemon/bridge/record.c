@@ -31,10 +31,14 @@ bool value_is_portable(const tp_value *value)
     return value->tag < TP_KIND_ARRAY || value->flagless || value_measure(value).flags == 0;
 }
 
+static const tp_value *value_at(const struct record *record, size_t index)
+{
+    return index == 0 ? record->value : record->arguments;
+}
+
 tp_status record_append(struct evbuffer *stream, const struct record *record)
 {
     struct shape shape = shapes[record->kind];
-    const tp_value *values[] = {record->value, record->arguments};
     size_t text_sizes[ARRAY_SIZE(record->texts)];
     size_t size = HEAD_SIZE + shape.n_numbers * sizeof(uint64_t);
     struct evbuffer_iovec space;
@@ -42,7 +46,7 @@ tp_status record_append(struct evbuffer *stream, const struct record *record)
     for (size_t i = 0; i < shape.n_texts; i++)
         size += SIZE_SIZE + (text_sizes[i] = strlen(record->texts[i]) + 1);
     for (size_t i = 0; i < shape.n_values; i++)
-        size += SIZE_SIZE + 1U + values[i]->size;
+        size += SIZE_SIZE + 1U + value_at(record, i)->size;
     warmth_note(size);
     if (evbuffer_reserve_space(stream, (ev_ssize_t)size, &space, 1) != 1)
         return error_no_memory();
@@ -55,9 +59,9 @@ tp_status record_append(struct evbuffer *stream, const struct record *record)
     for (size_t i = 0; i < shape.n_texts; i++)
         at = store_bytes(store_u32(at, (uint32_t)text_sizes[i]), record->texts[i], text_sizes[i]);
     for (size_t i = 0; i < shape.n_values; i++) {
-        at = store_u32(at, values[i]->size);
-        *at++ = values[i]->tag;
-        at = store_bytes(at, values[i]->payload, values[i]->size);
+        at = store_u32(at, value_at(record, i)->size);
+        *at++ = value_at(record, i)->tag;
+        at = store_bytes(at, value_at(record, i)->payload, value_at(record, i)->size);
     }
     space.iov_len = size;
     return evbuffer_commit_space(stream, &space, 1) == 0 ? TP_OK : error_no_memory();

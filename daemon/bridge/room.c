@@ -120,7 +120,7 @@ static void change_credit(struct room *room, struct customer *customer, int64_t 
 
 static void grant(struct room *room, struct customer *customer, int64_t n_to_go, int64_t now)
 {
-    if (room->unpromised <= 0 || session_is_congested(&customer->session))
+    if (room->unpromised <= 0 || n_to_go <= 0 || session_is_congested(&customer->session))
         return;
     change_credit(room, customer, (room->unpromised + n_to_go - 1) / n_to_go);
     customer->granted_at = now;

@@ -103,7 +103,7 @@ static tp_status copy_name(const char *key, const char *item, char *name, size_t
         return error_set(TP_INVALID_ARGUMENT,
                          "%s takes 1 to %zu bytes, with no quote, backslash or control character",
                          key, capacity - 1);
-    memcpy(name, item, strlen(item));
+    memcpy(name, item, strlen(item) + 1);
     return TP_OK;
 }
 

@@ -8,9 +8,8 @@
 
 static void run(const char *socket_path, const char *job, const char *subject)
 {
-    const char *arguments[] = {
-        "bash", BENCH_SRCDIR "/tests/bench/shell.sh", BENCH_BUILDDIR, socket_path, job, subject,
-        NULL};
+    static const char script[] = BENCH_SRCDIR "/tests/bench/shell.sh";
+    const char *arguments[] = {"bash", script, BENCH_BUILDDIR, socket_path, job, subject, NULL};
 
     if (!wait_for_success(spawn_helper(arguments, -1, -1), job))
         exit(1);

@@ -23,6 +23,7 @@ tests_sanitizer_threaded_LDADD = $(THREADED_OBJECTS) libtaskpool.la $(CHECK_LIBS
 # The tests' own code is most of what there is to compile, and little of what runs.
 tests/cli/%.o tests/fault/%.o tests/remote/%.o tests/system/%.o tests/unit/%.o: \
 	override CFLAGS += $(QUICK_CFLAGS)
+tests/system/harness/%objects.o: override CFLAGS += $(if $(QUICK_CFLAGS),-O1)
 
 .PHONY: check-address check-thread
 check-address:
@@ -33,5 +34,4 @@ check-thread: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) taskpoold taskpool-worker tests/sanitizer/threaded \
 		tests/system/fixtures/module-1.la tests/system/fixtures/module-2.la \
 		tests/system/fixtures/program-1
-	$(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS=tests/sanitizer/threaded check_PROGRAMS= \
-		check_LIBRARIES= check_LTLIBRARIES=
+	tests/sanitizer/threaded

@@ -12,6 +12,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+/* The script `run` gives both. */
+#ifndef REPORTS
+#define REPORTS "reports"
+#define REPORTS_SIZE 4096
+#endif
+
 /* Signals keep their default actions, which the tests of crashes expect. */
 #define COMMON_OPTIONS \
     "handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0:allocator_may_return_null=1:"

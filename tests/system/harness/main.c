@@ -2,6 +2,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -35,15 +36,21 @@ static void set_up(void)
     set_up_test(directory);
 }
 
-static TCase *make_case(const TTest *test, int rounds)
+/* With TEST_STRIDE=N it runs every Nth round, and each test begins at another. */
+static TCase *make_case(size_t index)
 {
+    const TTest *test = tests[index].test;
+    int rounds = tests[index].rounds;
+    size_t stride = MAX(strtoul(getenv("TEST_STRIDE") ?: "1", NULL, 10), 1);
     TCase *test_case = tcase_create(test->name);
 
     tcase_set_timeout(test_case, TEST_TIMEOUT_SECONDS);
     tcase_add_checked_fixture(test_case, set_up, tear_down_test);
     /* This one runs in the runner, to which the processes of a failed test fall. */
     tcase_add_unchecked_fixture(test_case, NULL, kill_descendants);
-    tcase_add_loop_test(test_case, test, 0, rounds);
+    for (size_t round = index % MIN(stride, (size_t)MAX(rounds, 1)); round < (size_t)rounds;
+         round += stride)
+        tcase_add_loop_test(test_case, test, (int)round, (int)round + 1);
     return test_case;
 }
 
@@ -54,13 +61,14 @@ static struct {
     _Atomic int n_failed;
 } * tally;
 
-static void run_one(const TTest *test, int rounds)
+static void run_one(size_t index)
 {
+    const TTest *test = tests[index].test;
     AUTO(free) char *name = strndup(basename(test->file), strcspn(basename(test->file), "."));
     Suite *suite = suite_create(name);
     SRunner *runner = srunner_create(suite);
 
-    suite_add_tcase(suite, make_case(test, rounds));
+    suite_add_tcase(suite, make_case(index));
     srunner_set_fork_status(runner, CK_FORK);
     srunner_run_all(runner, CK_SILENT);
     tally->n_run += srunner_ntests_run(runner);
@@ -81,7 +89,7 @@ static void start_runner(void)
     if (pid < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || prctl(PR_SET_PDEATHSIG, SIGTERM) < 0)
         err(EXIT_FAILURE, "cannot start a runner");
     for (size_t i; (i = tally->next_test++) < test_count;)
-        run_one(tests[i].test, tests[i].rounds);
+        run_one(i);
     exit(EXIT_SUCCESS);
 }
 
