@@ -14,7 +14,7 @@ THREADED_SUITES = channel-crowds concurrency endpoint-crowds endpoint-interrupts
 
 EXTRA_PROGRAMS += tests/sanitizer/threaded
 CLEANFILES += tests/sanitizer/threaded
-THREADED_OBJECTS = $(filter tests/system/harness/% $(THREADED_SUITES:%=tests/system/suites-%.o), \
+THREADED_OBJECTS = $(filter tests/system/harness/% $(addprefix %suites-,$(THREADED_SUITES:=.o)), \
 	$(tests_system_suites_OBJECTS))
 tests_sanitizer_threaded_SOURCES =
 tests_sanitizer_threaded_LDFLAGS = -no-install
