@@ -1,5 +1,6 @@
 /* tp_call_blocking: a function that blocks its thread, run where that holds up no other task. */
 #include "tests/system/harness/fibers.h"
+#include "tests/system/harness/sanitizer.h"
 
 static tp_status arrive_and_block(void *request)
 {
@@ -61,7 +62,7 @@ IN_TASK_TEST(a_helper_hands_back_status_and_error_and_is_used_again)
 {
     for (int i = 0; i < 200; i++)
         expect(call_failing_function() != gettid());
-    expect(count_threads(getpid()) < 50);
+    expect(sanitizer_has_threads() || count_threads(getpid()) < 50);
     return TP_OK;
 }
 
