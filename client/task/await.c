@@ -9,7 +9,7 @@
 #include "client/task/wake.h"
 #include "client/wait/block.h"
 
-#define LONGEST_NAP (250 * MICROSECOND)
+#define LONGEST_NAP (500 * MICROSECOND)
 
 struct listener {
     tp_pool *pool;
