@@ -14,6 +14,7 @@ HEADING = "| Case | taskpool | Cores | Best peer | Lead | Others |"
 NOT_PEERS = re.compile(r"taskpool.*|floor|private|lone-channel")
 # Such a variant has no peer of its own, and meets those of the plain one.
 MANNER = re.compile(r"[-/](new-binary|in-place|by-\w+|new-value-and-deadline)$")
+UNLISTED = re.compile(r"sizes/.*/p99|parked/(local|threads)/(?!memory).*")
 CHARTED = {
     "roundtrip": "A task, there and back",
     "throughput": "Tasks, 256 in flight",
@@ -38,7 +39,7 @@ class Figure(NamedTuple):
 
     def __str__(self) -> str:
         value, unit = self
-        steps = {"ns": ["ns", "µs", "ms", "s"], "us": ["µs", "ms", "s"],
+        steps = {"ns": ["ns", "µs", "ms", "s"], "us/s": ["µs/s"],
                  "ms": ["ms", "s"], "MB/s": ["MB/s", "GB/s"]}.get(unit, [unit])
         while len(steps) > 1 and value >= 999.5:
             value, steps = value / 1000, steps[1:]
@@ -49,7 +50,7 @@ class Figure(NamedTuple):
 
     def is_rate(self) -> bool:
         return self.unit.endswith("/s") and self.unit not in (
-            "us/s", "wake-ups/s")
+            "us/s", "wakeups/s")
 
     def lead_over(self, other: "Figure") -> float:
         ratio = self.value / other.value
@@ -94,7 +95,8 @@ def revise(page: str, results: Results) -> str:
     """A case that has no row yet goes to the end of the last table."""
     new: dict[str, list[str]] = {}
     for name in results:
-        if "taskpool" in results[name] and not name.endswith("/cpu"):
+        if "taskpool" in results[name] and results[name]["taskpool"].unit != "cores" \
+                and not UNLISTED.fullmatch(name):
             new.setdefault(name.split("/")[0], []).append(row_of(name, results))
     measured = set(new)
     tables = list(re.finditer(re.escape(HEADING) + r"\n.*\n((?:\|.*\n)*)", page))
