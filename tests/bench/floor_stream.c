@@ -14,6 +14,8 @@ enum {
     RING_SIZE = 4 << 20, /* as ours; a power of two, as is the size of a write: none wraps around */
 };
 
+typedef uint64_t vector __attribute__((vector_size(16), may_alias));
+
 static struct ring {
     _Alignas(128) _Atomic size_t n_written;
     _Alignas(128) _Atomic size_t n_read;
@@ -84,7 +86,11 @@ static size_t receive_copy(void)
     size_t size;
     const uint8_t *bytes = peek(&size);
 
-    memcpy(read_buffer, bytes, size);
+    /* Not by memcpy: see copy_out in client/endpoint/bytes.c. Every size is a multiple of 64. */
+    for (size_t i = 0; i < size / sizeof(vector); i += 2) {
+        ((vector *)read_buffer)[i] = ((const volatile vector *)bytes)[i];
+        ((vector *)read_buffer)[i + 1] = ((const volatile vector *)bytes)[i + 1];
+    }
     return check_bytes(read_buffer, consume(size));
 }
 
