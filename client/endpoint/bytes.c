@@ -6,19 +6,8 @@
 #include "proto/lane/copy.h"
 
 enum {
-    LARGEST_PLAIN_COPY = 2 << 10,
     LARGEST_COMMIT = 64 << 10, /* so that the other side can start before a large copy ends */
 };
-
-/* Past that size memcpy takes a string instruction, which on Zen 3 is three times slower unless its
- * two sides are aligned alike. The sum is not needed. */
-static inline void copy_out(uint8_t *own, const uint8_t *shared, size_t size)
-{
-    if (size > LARGEST_PLAIN_COPY)
-        (void)copy_and_sum(own, shared, size);
-    else
-        memcpy(own, shared, size);
-}
 
 static inline void move(tp_endpoint *endpoint, enum side side, const struct span *span,
                         struct transfer *transfer)
@@ -29,7 +18,7 @@ static inline void move(tp_endpoint *endpoint, enum side side, const struct span
         size_t size = MIN(total - at, LARGEST_COMMIT);
         uint8_t *own = transfer->bytes + transfer->n_done + at;
         if (side == SIDE_READ)
-            copy_out(own, span->bytes + at, size);
+            copy_across(own, span->bytes + at, size);
         else
             memcpy(span->bytes + at, own, size);
         at += size;

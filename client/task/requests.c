@@ -65,11 +65,7 @@ static void write_body(uint8_t *body, const struct outgoing *outgoing)
 {
     const tp_value *value = outgoing->value;
 
-    /* The sum is not needed, but this copy knows how to treat the caches. */
-    if (value->size > REQUEST_INLINE_SIZE)
-        (void)copy_and_sum(body, value->payload, value->size);
-    else
-        payload_copy(body, value);
+    copy_across(body, value->payload, value->size);
     body = mempcpy(body + value->size, outgoing->name, outgoing->name_size);
     if (outgoing->body_size == outgoing->value->size + outgoing->name_size)
         return;

@@ -29,23 +29,22 @@ bool stop_withdraw(tp_pool *pool, tp_task *task, const struct ending *ending);
 /* Settles the scope's queued tasks with `ending`. */
 void stop_withdraw_queued(tp_scope *scope, const struct ending *ending);
 
-/* Collects some results, and lets fail-fast act on them. True if more may be left. */
+/* Brings the books up to date. Fail-fast acts last, as a sibling that has ended is past cancelling.
+ */
+static inline void pool_refresh(tp_pool *pool)
+{
+    results_collect(pool);
+    if (!list_is_empty(&pool->tripped_scopes))
+        stop_tripped_scopes(pool);
+}
+
+/* The same, but it may leave results for later, and then gives true. */
 static inline bool pool_catch_up(tp_pool *pool)
 {
     bool has_more = results_collect_some(pool);
 
     if (list_is_empty(&pool->tripped_scopes))
         return has_more;
-    /* A sibling that has ended is past cancelling. */
-    if (has_more)
-        results_collect(pool);
-    stop_tripped_scopes(pool);
+    pool_refresh(pool);
     return false;
-}
-
-/* Brings the books up to date. */
-static inline void pool_refresh(tp_pool *pool)
-{
-    while (pool_catch_up(pool))
-        continue;
 }

@@ -5,9 +5,21 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* The sum is of the bytes as they were written to `out`, whatever happens to `in` meanwhile. */
 uint64_t copy_and_sum(void *restrict out, const void *restrict in, size_t size);
+
+/* For memory that another core has just written, or is about to read. Past 2 KiB memcpy takes a
+ * string instruction, which on Zen 3 is three times slower unless its two sides are aligned alike.
+ */
+static inline void copy_across(void *restrict out, const void *restrict in, size_t size)
+{
+    if (size > 2 << 10)
+        (void)copy_and_sum(out, in, size);
+    else if (size > 0)
+        memcpy(out, in, size);
+}
 
 /* A large copy can be made in parts, whose sums add up to the whole's. */
 enum {
