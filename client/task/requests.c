@@ -4,6 +4,7 @@
 
 #include "client/task/timers.h"
 #include "client/task/wake.h"
+#include "proto/base/cleanup.h"
 #include "proto/base/doorbell.h"
 #include "proto/base/sanitizer.h"
 #include "proto/base/step.h"
@@ -61,7 +62,7 @@ static uint64_t next_free_ticket(tp_pool *pool)
     }
 }
 
-static void write_body(uint8_t *body, const struct outgoing *outgoing)
+ALWAYS_INLINE void write_body(uint8_t *body, const struct outgoing *outgoing)
 {
     const tp_value *value = outgoing->value;
 

@@ -14,7 +14,7 @@
 
 enum {
     BYTES_AT_ONCE = 96 << 10, /* also less than malloc gives back to the kernel when it is freed */
-    BYTES_OF_A_TASK = 256,
+    BYTES_OF_A_TASK = BYTES_AT_ONCE / 32, /* as many as the first cache keeps until they are used */
 };
 
 static const enum cause cause_of[OUTCOME_COUNT] = {
@@ -73,7 +73,7 @@ static enum cause copy_failure(const struct seat *seat, struct copy *copy,
     return CAUSE_NONE;
 }
 
-static enum cause accept_value(const struct copy *copy, tp_task *task)
+ALWAYS_INLINE enum cause accept_value(const struct copy *copy, tp_task *task)
 {
     const struct result_header *header = &copy->header;
 

@@ -75,7 +75,7 @@ static tp_status keep_descriptors(tp_task *task, const int *descriptors)
     return TP_OK;
 }
 
-static inline tp_status refusal_of(const tp_scope *scope)
+ALWAYS_INLINE tp_status refusal_of(const tp_scope *scope)
 {
     const tp_pool *pool = scope->pool;
 
@@ -94,7 +94,7 @@ static inline tp_status refusal_of(const tp_scope *scope)
     return TP_OK;
 }
 
-static inline bool is_decided(void *subject)
+ALWAYS_INLINE bool is_decided(void *subject)
 {
     struct applicant *applicant = subject;
     tp_task *task = applicant->task;

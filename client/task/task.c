@@ -4,7 +4,7 @@
 #include "client/wait/block.h"
 #include "proto/lane/trace.h"
 
-static tp_status enter(const tp_task *task)
+ALWAYS_INLINE tp_status enter(const tp_task *task)
 {
     return task ? pool_enter(task->scope->pool) : error_null("the task");
 }
@@ -49,7 +49,7 @@ const tp_completion *tp_task_completion(const tp_task *task)
     return task && task_has_ended(task) ? &task->completion : NULL;
 }
 
-static bool is_unfinished(tp_pool *pool, const tp_task *task)
+ALWAYS_INLINE bool is_unfinished(tp_pool *pool, const tp_task *task)
 {
     if (!task_has_ended(task))
         pool_refresh(pool);
