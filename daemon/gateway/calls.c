@@ -33,6 +33,7 @@ static tp_status check_id(uint64_t id)
 
 tp_status call_new(const Control__Call *message, struct region *region, struct call **made)
 {
+    static TEMPLATE struct call blank = {.deadline = {NEVER}};
     tp_status status = check_id(message->id);
 
     if (status != TP_OK)
@@ -40,8 +41,10 @@ tp_status call_new(const Control__Call *message, struct region *region, struct c
     struct call *call = n_spare_calls > 0 ? spare_calls[--n_spare_calls] : malloc(sizeof *call);
     if (!call)
         return error_no_memory();
-    *call = (struct call){
-        .entry = {.id = message->id}, .message = message, .region = *region, .deadline = {NEVER}};
+    *call = blank;
+    call->entry.id = message->id;
+    call->message = message;
+    call->region = *region;
     *region = (struct region){0};
     ids_add(&call->entry);
     n_calls++;

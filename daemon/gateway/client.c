@@ -1,5 +1,7 @@
 #include "daemon/gateway/client.h"
 
+#include <sys/param.h>
+
 #include "daemon/gateway/events.h"
 #include "daemon/gateway/values.h"
 #include "proto/base/error.h"
@@ -76,7 +78,7 @@ static void take_peeked(void)
     static uint8_t discarded[READ_SIZE];
 
     while (n_peeked > 0) {
-        ssize_t size = recv(wire.socket, discarded, n_peeked, MSG_DONTWAIT);
+        ssize_t size = recv(wire.socket, discarded, MIN(n_peeked, sizeof discarded), MSG_DONTWAIT);
         if (size <= 0)
             events |= EPOLLERR;
         n_peeked = size > 0 ? n_peeked - (size_t)size : 0;
@@ -102,6 +104,8 @@ tp_status client_take_call(struct region *region, Control__Call **message)
     if (status != TP_OK)
         return status;
     warmth_note(packed.len);
+    /* After a large call the buffer stays large, or the next would take its pages afresh. */
+    wire.read_size = packed.len > READ_SIZE ? (uint32_t)wire.input_capacity : READ_SIZE;
     return message_unpack(packed, region, message);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/gateway/messages.h"
 
 #include "daemon/gateway/fields.h"
+#include "proto/base/cleanup.h"
 #include "proto/base/error.h"
 
 enum {
@@ -18,7 +19,6 @@ enum key {
 struct plain_submit {
     Control__Call call;
     Control__Call__Submit submit;
-    uint8_t bytes[];
 };
 
 __attribute__((always_inline)) static inline bool take(ProtobufCBinaryData *rest, enum key key,
@@ -30,6 +30,7 @@ __attribute__((always_inline)) static inline bool take(ProtobufCBinaryData *rest
 /* Most calls are a submit with no options, as any library would write it. */
 static Control__Call *unpack_plain_submit(ProtobufCBinaryData rest, struct region *region)
 {
+    static TEMPLATE struct plain_submit blank = {CONTROL__CALL__INIT, CONTROL__CALL__SUBMIT__INIT};
     struct field id;
     struct field submit;
     struct field scope;
@@ -41,18 +42,16 @@ static Control__Call *unpack_plain_submit(ProtobufCBinaryData rest, struct regio
         !take(&submit.bytes, SUBMIT_TARGET, &target) ||
         !take(&submit.bytes, SUBMIT_REQUEST, &request) || submit.bytes.len > 0)
         return NULL;
-    struct plain_submit *made = region_take(region, sizeof *made + target.number + request.number);
+    struct plain_submit *made = region_take(region, sizeof *made);
     if (!made)
         return NULL;
-    *made = (struct plain_submit){CONTROL__CALL__INIT, CONTROL__CALL__SUBMIT__INIT};
+    *made = blank;
     made->call.id = id.number;
     made->call.body_case = CONTROL__CALL__BODY_SUBMIT;
     made->call.submit = &made->submit;
     made->submit.scope = scope.number;
-    made->submit.target =
-        (ProtobufCBinaryData){target.number, memcpy(made->bytes, target.bytes.data, target.number)};
-    made->submit.request = (ProtobufCBinaryData){
-        request.number, memcpy(made->bytes + target.number, request.bytes.data, request.number)};
+    made->submit.target = target.bytes;
+    made->submit.request = request.bytes;
     return &made->call;
 }
 

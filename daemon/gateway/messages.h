@@ -5,7 +5,8 @@
 #include "daemon/gateway/region.h"
 #include "proto/calls.pb-c.h"
 
-/* The message is in the region. A failure is a breach of the protocol. */
+/* The message is in the region, but a submit's target and request may still be in `packed`. A
+ * failure is a breach of the protocol. */
 tp_status message_unpack(ProtobufCBinaryData packed, struct region *region,
                          Control__Call **message);
 

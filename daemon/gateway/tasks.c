@@ -5,6 +5,7 @@
 #include "daemon/gateway/values.h"
 #include "proto/base/error.h"
 #include "proto/base/lock.h"
+#include "proto/value/value.h"
 
 /* It outlasts the waking of a worker, after which that spins for us in turn. */
 #define LONGEST_SPIN (60 * MICROSECOND)
@@ -39,11 +40,11 @@ struct scope {
 
 static struct list pools = {&pools, &pools};
 
-static void answer(struct call *submit)
+static void answer(struct call *call)
 {
-    client_answer_completion(submit->entry.id, tp_task_completion(submit->task));
-    (void)tp_task_release(submit->task);
-    call_free(submit);
+    client_answer_completion(call->entry.id, tp_task_completion(call->task));
+    (void)tp_task_release(call->task);
+    call_free(call);
 }
 
 static void deliver(struct pool *pool, tp_task *task)
@@ -237,7 +238,7 @@ tp_status tasks_finish_scope(struct call *call)
     return status;
 }
 
-static tp_status attempt_submit(struct call *call, int64_t wait_ms)
+static tp_status submit(struct call *call, const tp_value *request, int64_t wait_ms)
 {
     struct scope *scope = (struct scope *)call->handle;
     const tp_submit_options options = {.size = sizeof options,
@@ -246,8 +247,13 @@ static tp_status attempt_submit(struct call *call, int64_t wait_ms)
                                        .factory_arguments = call->factory_arguments,
                                        .trace_identity = call->trace_identity};
 
-    return tp_scope_submit_with(scope->scope, call->target, call->value, &options, wait_ms,
+    return tp_scope_submit_with(scope->scope, call->target, request, &options, wait_ms,
                                 &call->task);
+}
+
+static tp_status attempt_submit(struct call *call, int64_t wait_ms)
+{
+    return submit(call, call->value, wait_ms);
 }
 
 static tp_status stall_submit(struct call *call)
@@ -286,20 +292,28 @@ tp_status tasks_submit(struct call *call)
         status = message_text("the trace identity", order->trace_identity, &call->region,
                               &call->trace_identity);
     if (status == TP_OK)
-        status = value_from_message("the request", order->request, &call->value);
-    if (status == TP_OK)
         status = value_from_message("the factory arguments", order->factory_arguments,
                                     &call->factory_arguments);
     if (status != TP_OK)
         return status;
+
+    /* A request that need not wait goes from the socket's buffer straight to the lane. */
     struct scope *scope = (struct scope *)call->handle;
+    tp_value view;
+    if (list_is_empty(&scope->submits.calls) && value_view_message(order->request, &view) &&
+        submit(call, &view, 0) == TP_OK) {
+        conclude_submit(call, TP_OK);
+        return TP_OK;
+    }
+    if ((status = value_from_message("the request", order->request, &call->value)) != TP_OK)
+        return status;
     call->deadline.at = scope->deadline;
     queue_add(&scope->submits, call, &kind);
     return TP_OK;
 }
 
-tp_status tasks_cancel(struct call *submit, const tp_value *reason)
+tp_status tasks_cancel(struct call *call, const tp_value *reason)
 {
-    ((struct scope *)submit->handle)->pool->is_stirred = true;
-    return tp_task_cancel(submit->task, reason);
+    ((struct scope *)call->handle)->pool->is_stirred = true;
+    return tp_task_cancel(call->task, reason);
 }

@@ -10,7 +10,7 @@ tp_status tasks_finish_scope(struct call *call);
 tp_status tasks_submit(struct call *call);
 
 /* For a submit that has its task. */
-tp_status tasks_cancel(struct call *submit, const tp_value *reason);
+tp_status tasks_cancel(struct call *call, const tp_value *reason);
 
 /* Answers for the tasks that have ended, and admits others in their place. */
 void tasks_collect(void);

@@ -171,6 +171,16 @@ tp_status value_from_message(const char *what, ProtobufCBinaryData message, tp_v
     return error_set(status, "%s: %s", what, tp_last_error());
 }
 
+bool value_view_message(ProtobufCBinaryData message, tp_value *view)
+{
+    struct field kind;
+
+    return field_take(&message, &kind) && message.len == 0 &&
+           (kind.key == VALUE_BINARY || kind.key == VALUE_TEXT) &&
+           value_view(view, kind.key == VALUE_BINARY ? TP_KIND_BINARY : TP_KIND_STRING,
+                      kind.bytes.data, kind.bytes.len) == TP_OK;
+}
+
 /* Reading a value fails only for want of memory. */
 static void require(const struct sheet *sheet, tp_status status)
 {

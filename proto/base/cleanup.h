@@ -26,6 +26,10 @@
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define COLD __attribute__((cold, noinline))
 
+/* For a static that is only copied from. Where gcc knows that a large struct is mostly zeros, it
+ * clears it with a string instruction, which takes several times as long as the copy. */
+#define TEMPLATE __attribute__((used))
+
 static inline void free_at(void *at)
 {
     free(*(void **)at);

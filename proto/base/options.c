@@ -12,12 +12,14 @@ enum {
 tp_status options_read(void *copy, size_t size, const void *given, const char *type_name)
 {
     const uint8_t *bytes = given;
-    uint32_t given_size;
+    uint32_t given_size = 0;
 
-    memset(copy, 0, size);
+    if (given)
+        memcpy(&given_size, given, sizeof given_size);
+    if (given_size != size)
+        memset(copy, 0, size);
     if (!given)
         return TP_OK;
-    memcpy(&given_size, given, sizeof given_size);
     if (given_size < SMALLEST || given_size > LARGEST)
         return error_set(TP_INVALID_ARGUMENT, "%s.size is %u: set it to sizeof(%s)", type_name,
                          given_size, type_name);

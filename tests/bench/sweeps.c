@@ -15,7 +15,9 @@
 /* clang-format off */
 #define SIZES(bytes, label)                                                                     \
     {ECHO("taskpool", measure_roundtrip, &taskpool_reply_echo, 2, bytes, 1, label)},            \
-    {ECHO("taskpool-socket", measure_roundtrip, &taskpool_protobuf_c_echo, 2, bytes, 1, label)}, \
+    {ECHO("taskpool-socket", measure_roundtrip, &taskpool_socket_echo, 2, bytes, 1, label)},    \
+    {ECHO("taskpool-protobuf-c", measure_roundtrip, &taskpool_protobuf_c_echo, 2, bytes, 1,     \
+          label)},                                                                              \
     {ECHO("taskpool-remote", measure_roundtrip, &taskpool_reply_echo, 2, bytes, 1, label),      \
      .hosts = 1},                                                                               \
     {ECHO("socketpair", measure_roundtrip, &socketpair_echo, 1, (bytes) ? (bytes) : 1, 1, label)}

@@ -7,7 +7,7 @@
 #include <taskpool.h>
 
 enum {
-    MAX_TRIALS = 28,
+    MAX_TRIALS = 30,
     NAP_MS = 10,
     RALLY = 1000, /* round trips between lightweight tasks that are timed as one */
 };

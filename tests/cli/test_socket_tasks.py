@@ -1,15 +1,22 @@
 #!/usr/bin/python3
 """Pools, scopes and tasks, for a client that has only the socket."""
+import fcntl
 import os
 import pathlib
 import re
+import signal
 import socket
 import sys
+import termios
 import unittest
 
-from socket_support import (EXAMPLE, GENERATED, HELLO, MODULE, SOURCE, Client, SocketCase, framed,
-                            pb, status_of)
+from socket_support import (EXAMPLE, GATEWAY, GENERATED, HELLO, MODULE, SOURCE, Client,
+                            SocketCase, framed, pb, status_of)
 from support import BUILD, DAEMON, PATIENCE
+
+
+def n_unread_by_peer(connection):
+    return int.from_bytes(fcntl.ioctl(connection, termios.TIOCOUTQ, bytes(4)), sys.byteorder)
 
 
 class Example(SocketCase):
@@ -269,6 +276,24 @@ class Connections(SocketCase):
         for byte in HELLO + framed(id=7, new_channel={}):
             client.socket.sendall(bytes([byte]))
         self.assertTrue(client.result(7).references.duplex)
+
+    def test_large_requests_keep_their_bytes_as_more_are_read(self):
+        client = self.client
+        scope = client.open_scope(client.open_pool(admission=1))
+        [gateway] = self.await_named(GATEWAY)
+        texts = [letter * 40000 for letter in "abc"]
+        first, packed = client.pack(submit={"scope": scope, "target": "echo",
+                                            "request": {"text": "x" * 300000}})
+        # After a short read, the gateway expects a lone call.
+        client.socket.sendall(packed[:-1])
+        self.eventually(lambda: n_unread_by_peer(client.socket) == 0, "a read")
+        client.socket.sendall(packed[-1:])
+        self.assertEqual(client.result(first).completion.value.text, "x" * 300000)
+        self.kill(gateway, signal.SIGSTOP)
+        tasks = client.start_all({"submit": {"scope": scope, "target": "echo",
+                                             "request": {"text": text}}} for text in texts)
+        self.kill(gateway, signal.SIGCONT)
+        self.assertEqual([client.result(task).completion.value.text for task in tasks], texts)
 
     def test_a_private_supervisor_ends_with_its_client(self):
         ours, theirs = socket.socketpair()

@@ -5,6 +5,7 @@
 
 #include "daemon/gateway/messages.h"
 #include "proto/control/wire.h"
+#include "proto/value/value.h"
 #include "tests/fuzz/script.h"
 #include "tests/fuzz/values.h"
 #include "tests/unit/random.h"
@@ -68,9 +69,12 @@ static void check_value(ProtobufCBinaryData message)
     OWNED *value = NULL;
     OWNED *again = NULL;
     struct sheet sheet = {0};
+    tp_value view;
 
     if (value_from_message("it", (ProtobufCBinaryData){exact.size, exact.data}, &value) != TP_OK)
         expect(!value && strncmp(tp_last_error(), "it: ", strlen("it: ")) == 0);
+    if (value_view_message((ProtobufCBinaryData){exact.size, exact.data}, &view))
+        expect(value && tp_value_equal(value, &view));
     if (!value)
         return;
     expect_round_trip(value);
