@@ -2,6 +2,7 @@
 
 #include "client/object/hold.h"
 #include "client/object/storage.h"
+#include "client/station/context.h"
 #include "proto/base/cleanup.h"
 
 struct tp_buffer {
@@ -12,6 +13,7 @@ struct tp_buffer {
 
     pthread_mutex_t lock; /* threads may share a sealed buffer, and each ask for its reference */
     struct hold hold;
+    struct belonging belonging;
 };
 
 /* Values may keep the bytes, but only a buffer can export the file. */
@@ -26,6 +28,7 @@ void tp_buffer_free(tp_buffer *buffer)
 {
     if (!buffer)
         return;
+    list_unlink(&buffer->belonging.link);
     hold_release(&buffer->hold, CONTROL__RELEASE__MANNER__CLOSED);
     drop_storage(buffer);
     free(buffer);
@@ -41,6 +44,7 @@ static tp_status buffer_new(tp_buffer **place, tp_buffer **made)
     if (!*made)
         return error_no_memory();
     **made = (tp_buffer){.lock = PTHREAD_MUTEX_INITIALIZER};
+    list_init(&(*made)->belonging.link);
     return TP_OK;
 }
 
@@ -238,4 +242,20 @@ tp_status tp_buffer_from_reference(tp_runtime *runtime, const tp_value *referenc
     made->size = made->capacity = made->hold.size;
     *buffer = STEAL(made);
     return TP_OK;
+}
+
+static void let_go(struct belonging *belonging, bool has_failed)
+{
+    (void)has_failed;
+    tp_buffer_free(container_of(belonging, tp_buffer, belonging));
+}
+
+tp_status tp_context_buffer(tp_context *context, const tp_value *reference, tp_buffer **buffer)
+{
+    tp_runtime *runtime;
+    tp_status status = tp_context_runtime(context, &runtime);
+
+    if (status == TP_OK && (status = tp_buffer_from_reference(runtime, reference, buffer)) == TP_OK)
+        context_adopt(context, &(*buffer)->belonging, let_go);
+    return status;
 }

@@ -6,6 +6,7 @@
 
 #include <taskpool/runtime.h>
 #include <taskpool/value.h>
+#include <taskpool/worker.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -46,6 +47,9 @@ tp_status tp_buffer_reference(tp_buffer *buffer, tp_runtime *runtime, tp_value *
 /* A sealed buffer over the same memory. The statuses are those of tp_endpoint_from_reference. */
 tp_status tp_buffer_from_reference(tp_runtime *runtime, const tp_value *reference,
                                    tp_buffer **buffer);
+
+/* The same for a task: the buffer is freed when the task returns, unless the task has freed it. */
+tp_status tp_context_buffer(tp_context *context, const tp_value *reference, tp_buffer **buffer);
 
 #ifdef __cplusplus
 }

@@ -85,6 +85,31 @@ NEARBY_POOL_TEST(what_a_task_keeps_lasts_until_the_task_is_let_go_in_any_way)
     }
 }
 
+TARGET(borrow)
+{
+    tp_buffer *left;
+    tp_buffer *freed;
+
+    expect_invalid(tp_context_buffer(context, integer_value(1), &left), "reference");
+    expect_ok(tp_context_buffer(context, request, &left));
+    expect_ok(tp_context_buffer(context, request, &freed));
+    tp_buffer_free(freed);
+    return tp_buffer_seal(left, result);
+}
+
+NEARBY_POOL_TEST(a_buffer_from_the_context_goes_with_its_task_but_its_value_stays)
+{
+    AUTO(tp_scope_free) tp_scope *scope = collectall(open_pool(1, 1), TP_FOREVER);
+    BUFFER *image = sealed_image(100, 1);
+    const tp_value *reference = share(runtime, image);
+    tp_value *bytes;
+
+    expect_ok(tp_buffer_seal(image, &bytes));
+    expect(tp_value_equal(value_of(submit(scope, "borrow", reference)), bytes));
+    tp_buffer_free(STEAL(image));
+    eventually(try_receive(reference) == TP_STALE_CAPABILITY);
+}
+
 HOSTED_POOL_TEST(what_a_task_keeps_outlives_its_worker_and_its_pool)
 {
     tp_pool *pool = open_pool(1, 1);
