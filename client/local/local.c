@@ -230,7 +230,7 @@ tp_status tp_pool_local(tp_runtime *runtime, uint32_t workers, uint32_t admissio
     if (status != TP_OK || (status = order_read_options(options, ORDER_LOCAL, &chosen)) != TP_OK)
         return status;
     struct pool_shape shape = {workers != 0 ? workers : tp_default_workers(NULL), admission,
-                               (uint32_t)chosen.tasks_per_worker};
+                               chosen.tasks_per_worker};
     return open_pool(runtime, shape, &chosen, NULL, pool);
 }
 

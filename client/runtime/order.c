@@ -127,7 +127,7 @@ tp_status order_read_options(const tp_pool_options *given, enum order_style styl
                          ") are -1, 0 or more",
                          options->grace_ms, options->start_timeout_ms);
     if (options->tasks_per_worker > TP_MAX_FIBERS)
-        return error_set(TP_INVALID_ARGUMENT, "tasks_per_worker is at most %d, not %zu",
+        return error_set(TP_INVALID_ARGUMENT, "tasks_per_worker is at most %d, not %u",
                          TP_MAX_FIBERS, options->tasks_per_worker);
     if (style == ORDER_COMMANDS && options->tasks_per_worker > 1)
         return error_literal(TP_INVALID_ARGUMENT, "a worker runs one command at a time");
@@ -171,7 +171,7 @@ tp_status order_init(struct order *order, uint32_t workers, uint32_t admission,
     tp_status status = order_read_options(given, style, &options);
     set_times(message, &options);
     message->limits = options.limits ? (Control__Limits *)&options.limits->message : NULL;
-    message->tasks_per_worker = (uint32_t)options.tasks_per_worker;
+    message->tasks_per_worker = options.tasks_per_worker;
     /* Unlike ".", this opens even where we may not search the directory. */
     if (status == TP_OK)
         status = pass(order, "the working directory,", "/proc/self/cwd");

@@ -31,7 +31,7 @@ typedef struct tp_pool_options {
     int64_t grace_ms;             /* how long a stopped task may go on before it is killed; 250 */
     int64_t start_timeout_ms;     /* how long a worker may take to become ready; 30,000 */
     const tp_target *targets;     /* for tp_pool_local, in place of those given to tp_worker_main */
-    size_t tasks_per_worker;      /* 1; with more, up to TP_MAX_FIBERS, tasks are lightweight */
+    uint32_t tasks_per_worker;    /* 1; with more, up to TP_MAX_FIBERS, tasks are lightweight */
     const tp_limits *limits;      /* none; see tp_limits(3) */
     const tp_pull_options *pull;  /* for tp_pool_local, in place of targets; see tp_pull(3) */
 } tp_pool_options;

@@ -37,7 +37,7 @@ static tp_status open_remote(tp_runtime *opener, uint32_t workers, uint32_t admi
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static int n_pools;
-    uint32_t each = options->tasks_per_worker ? (uint32_t)options->tasks_per_worker : 1;
+    uint32_t each = options->tasks_per_worker ?: 1;
     const char *grace = format("grace = %dms", (int)MIN(options->grace_ms ?: 250, HOUR_MS));
 
     expect(options->grace_ms >= 0 && !options->program && !options->module && !options->limits);
