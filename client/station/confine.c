@@ -1,14 +1,11 @@
 #include "client/station/confine.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -249,56 +246,7 @@ bool confine_command(void)
     return !own.orders || !enter(0);
 }
 
-static void execute_with_key(const char *path, char *const *arguments)
+const Control__Confinement *confine_orders(void)
 {
-    const uint64_t *key = own.orders->exec_key;
-
-    (void)syscall(SYS_execve, path, arguments, (char *[]){NULL}, (uintptr_t)key[0],
-                  (uintptr_t)key[1], (uintptr_t)key[2]);
-}
-
-static void search_and_execute_with_key(char *const *arguments)
-{
-    const char *directories = getenv("PATH");
-    int error = ENOENT;
-    char path[PATH_MAX];
-
-    for (const char *at = directories ? directories : "/bin:/usr/bin";; at++) {
-        int length = (int)strcspn(at, ":");
-        if (snprintf(path, sizeof path, "%.*s/%s", length ? length : 1, length ? at : ".",
-                     arguments[0]) < PATH_MAX) {
-            execute_with_key(path, arguments);
-            error = errno == ENOENT || errno == ENOTDIR ? error : errno;
-        }
-        at += length;
-        if (*at == '\0')
-            break;
-    }
-    errno = error;
-}
-
-void confine_execute(char *const *arguments)
-{
-    if (!own.orders || !own.orders->limits->strict)
-        (void)execvp(arguments[0], arguments);
-    else if (strchr(arguments[0], '/'))
-        execute_with_key(arguments[0], arguments);
-    else
-        search_and_execute_with_key(arguments);
-}
-
-const char *confine_hint_at_launch(int error_number)
-{
-    if (own.orders && own.orders->limits_paths && error_number == EACCES)
-        return " (a sandbox runs only the system's programs and those among its paths)";
-    return error_number == ENOMEM ? confine_hint_at_signal(SIGSEGV) : "";
-}
-
-const char *confine_hint_at_signal(int signal)
-{
-    if (own.orders && own.orders->limits->address_space && (signal == SIGSEGV || signal == SIGABRT))
-        return " (it may have run out of its address-space limit)";
-    if (own.orders && own.orders->n_filters > 0 && signal == SIGSYS)
-        return " (a sandbox runs only programs of the machine's own architecture)";
-    return "";
+    return own.orders;
 }

@@ -17,11 +17,8 @@ void confine_reserve(int64_t change);
 void confine_before_task(const struct post *post);
 void confine_after_task(const struct post *post);
 
-/* These two are for the child of a vfork, and set errno. The second is execvp, but for a strict
- * command. */
+/* For the child of a vfork. It sets errno. */
 bool confine_command(void);
-void confine_execute(char *const *arguments);
 
-/* What to add to the message of a command that could not be run, or died of a signal; or "". */
-const char *confine_hint_at_launch(int error_number);
-const char *confine_hint_at_signal(int signal);
+/* NULL in a worker with no limits. */
+const Control__Confinement *confine_orders(void);

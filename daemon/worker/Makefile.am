@@ -1,6 +1,7 @@
 pkglibexec_PROGRAMS += taskpool-worker
 taskpool_worker_SOURCES = \
 	daemon/worker/command.c daemon/worker/command.h \
+	daemon/worker/execute.c daemon/worker/execute.h \
 	daemon/worker/launch.c daemon/worker/launch.h \
 	daemon/worker/main.c \
 	daemon/worker/module.c daemon/worker/module.h \

@@ -8,9 +8,9 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "client/station/confine.h"
 #include "client/station/context.h"
 #include "client/worker/worker.h"
+#include "daemon/worker/execute.h"
 #include "daemon/worker/launch.h"
 #include "daemon/worker/streams.h"
 #include "daemon/worker/tree.h"
@@ -122,7 +122,7 @@ static tp_status report_exit(tp_context *context, const char *program, pid_t pid
         return tp_context_fail(context, "%s was killed by signal %d (%s)%s%s", program,
                                WTERMSIG(status), strsignal(WTERMSIG(status)),
                                WCOREDUMP(status) ? " and dumped core" : "",
-                               confine_hint_at_signal(WTERMSIG(status)));
+                               execute_hint_at_signal(WTERMSIG(status)));
     }
     context_note_exit(context, WEXITSTATUS(status), 0, pid);
     if (WEXITSTATUS(status) == 0)
@@ -156,7 +156,7 @@ static tp_status report_launch_failure(tp_context *context, const struct command
     return tp_context_fail_with(
         context, details, "cannot %s %.800s: %s%s", failures[launch->failure].phrase, subject,
         strerror(launch->error_number),
-        launch->failure == LAUNCH_NO_PROGRAM ? confine_hint_at_launch(launch->error_number) : "");
+        launch->failure == LAUNCH_NO_PROGRAM ? execute_hint_at_launch(launch->error_number) : "");
 }
 
 static tp_status execute(tp_context *context, const struct command_request *request,

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "client/station/confine.h"
+#include "daemon/worker/execute.h"
 
 void launcher_init(struct launcher *launcher)
 {
@@ -89,7 +90,7 @@ __attribute__((noinline)) static void become_command(const struct launcher *laun
 {
     launch->failure = prepare(launcher, request, descriptors, launch);
     if (launch->failure == LAUNCH_SUCCEEDED) {
-        confine_execute((char *const *)request->arguments);
+        execute_program((char *const *)request->arguments);
         launch->failure = LAUNCH_NO_PROGRAM;
     }
     launch->error_number = errno;
