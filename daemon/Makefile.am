@@ -8,6 +8,7 @@ taskpoold_SOURCES = \
 	daemon/counter.c daemon/counter.h \
 	daemon/customs.c daemon/customs.h \
 	daemon/exporter.c daemon/exporter.h \
+	daemon/hire.c daemon/hire.h \
 	daemon/history.c daemon/history.h \
 	daemon/holds.c daemon/holds.h \
 	daemon/host.c daemon/host.h \
