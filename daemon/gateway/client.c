@@ -1,9 +1,11 @@
 #include "daemon/gateway/client.h"
 
+#include <malloc.h>
 #include <sys/param.h>
 
 #include "daemon/gateway/events.h"
 #include "daemon/gateway/values.h"
+#include "proto/base/clock.h"
 #include "proto/base/error.h"
 #include "proto/base/warmth.h"
 #include "proto/control/wire.h"
@@ -225,4 +227,16 @@ void client_watch(bool wants_calls)
 
     if (wanted != watched && events_watch(EPOLL_CTL_MOD, wire.socket, wanted, &events) == TP_OK)
         watched = wanted;
+}
+
+int64_t client_review_memory(void)
+{
+    int64_t cools_at = warmth_review();
+
+    if (cools_at == NEVER && wire.input_capacity > READ_SIZE && wire_read_ahead(&wire).len == 0) {
+        wire_clear(&wire);
+        wire.read_size = READ_SIZE;
+        (void)malloc_trim(0);
+    }
+    return cools_at;
 }

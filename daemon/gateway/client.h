@@ -41,3 +41,6 @@ bool client_is_gone(void);
 
 /* Before a sleep: whether its calls are to end that. */
 void client_watch(bool wants_calls);
+
+/* Gives back what large calls took, a second after the last. Gives when to call it again. */
+int64_t client_review_memory(void);

@@ -6,7 +6,6 @@
 #include "daemon/gateway/tasks.h"
 #include "daemon/gateway/waiters.h"
 #include "proto/base/error.h"
-#include "proto/base/warmth.h"
 #include "proto/control/control.h"
 #include "proto/control/gateway.h"
 
@@ -53,7 +52,8 @@ static void sleep_until_needed(const struct service *service)
 
     client_watch(takes_calls(service));
     events_await(
-        has_work ? 0 : clock_earlier(clock_earlier(queues_due_at(), leave_by), warmth_review()));
+        has_work ? 0
+                 : clock_earlier(clock_earlier(queues_due_at(), leave_by), client_review_memory()));
 }
 
 static bool is_over(const struct service *service)

@@ -130,6 +130,16 @@ class Floods(FaultCase):
         self.client.call(finish_scope=scope)
         self.assertEqual(sorted(self.client.early), list(tasks))
 
+    def test_the_memory_of_large_calls_is_given_back(self):
+        [gateway] = self.await_named(GATEWAY)
+        scope = self.client.open_scope()
+        before = int(status_field(gateway, "RssAnon")) * 1024
+        for _ in range(2):
+            self.expect_end(self.client.submit(scope, "echo", "x" * 10 * MIB), "SUCCEEDED")
+        self.eventually(lambda: int(status_field(gateway, "RssAnon")) * 1024 < before + MIB,
+                        "the gateway to shrink")
+        self.expect_service()
+
     def test_half_a_call_holds_up_nobody(self):
         self.client.socket.sendall(struct.pack("<I", 30 * MIB) + b"\x08")
         self.expect_service()
