@@ -12,7 +12,8 @@
 #include "proto/lane/copy.h"
 
 enum {
-    TICKETS_PER_HINT = 64, /* about the most that a worker back from sleep walks for nothing */
+    TICKETS_PER_HINT = 64,
+    YOUNG_TICKETS = 256, /* about the most that a worker back from sleep walks for nothing */
 };
 
 static struct slot_use *use_of(const tp_pool *pool, uint64_t ticket)
@@ -48,12 +49,30 @@ static void leave_group(tp_pool *pool, const tp_task *task)
     pool->free_group = task->group;
 }
 
+/* It stops at an impossible word too, since a worker has yet to meet that and report it. The last
+ * `n_young` tickets are passed only once they are settled: a look at their claim words would take
+ * the lines that the workers are swapping. */
+static void pass_started(tp_pool *pool, uint64_t n_young)
+{
+    for (; pool->first_queued < pool->next_ticket; pool->first_queued++) {
+        const tp_task *task = requests_find(pool, pool->first_queued);
+        uint32_t taker;
+        if (task && (pool->next_ticket - pool->first_queued <= n_young ||
+                     requests_claim_state(pool, task, &taker) != CLAIM_TAKEN))
+            break;
+        pool->n_taken += task != NULL;
+    }
+    atomic_store_explicit(&pool->lane.requests->first_queued, pool->first_queued,
+                          memory_order_relaxed);
+}
+
 /* Skips slots that are still in use, so that one long task does not block the ring. */
 static uint64_t next_free_ticket(tp_pool *pool)
 {
     for (;;) {
+        /* The supervisor looks for queued tasks no further than two laps from the hint. */
         if (pool->next_ticket % TICKETS_PER_HINT == 0)
-            requests_find_first_queued(pool);
+            pass_started(pool, MIN(YOUNG_TICKETS, pool->lane.n_slots));
         uint64_t ticket = pool->next_ticket++;
         if (!use_of(pool, ticket)->task)
             return ticket;
@@ -196,18 +215,9 @@ void requests_ask_to_stop(tp_pool *pool, const tp_task *task, unsigned stop)
     (void)doorbell_ring(pool->rings_supervisor);
 }
 
-/* It stops at an impossible word too, since a worker has yet to meet that and report it. */
 void requests_find_first_queued(tp_pool *pool)
 {
-    for (; pool->first_queued < pool->next_ticket; pool->first_queued++) {
-        const tp_task *task = requests_find(pool, pool->first_queued);
-        uint32_t taker;
-        if (task && requests_claim_state(pool, task, &taker) != CLAIM_TAKEN)
-            break;
-        pool->n_taken += task != NULL;
-    }
-    atomic_store_explicit(&pool->lane.requests->first_queued, pool->first_queued,
-                          memory_order_relaxed);
+    pass_started(pool, 0);
 }
 
 void requests_retire(tp_pool *pool, tp_task *task, uint32_t taker)

@@ -6,7 +6,7 @@
 #include "client/task/timers.h"
 #include "proto/base/cleanup.h"
 
-static tp_status enter(tp_scope *scope, int64_t wait_ms)
+ALWAYS_INLINE tp_status enter(tp_scope *scope, int64_t wait_ms)
 {
     if (!scope)
         return error_null("the scope");

@@ -70,12 +70,10 @@ void wake_show_cpu(tp_pool *pool)
         atomic_store_explicit(&pool->lane.requests->cpu, pool->cpu = cpu, memory_order_relaxed);
 }
 
-uint32_t wake_for_submit(tp_pool *pool)
+uint32_t wake_one_sleeper(tp_pool *pool)
 {
     bool is_stream = pool->n_outstanding > 1;
 
-    if (is_stream && pool->held_until != NEVER)
-        return 0;
     wake_show_cpu(pool);
     if (pool->check_at == NEVER && pool->lane.n_seats > 1) {
         pool->check_at = clock_now() + CHECK_TIME;

@@ -6,14 +6,20 @@
 #include "proto/base/doorbell.h"
 #include "proto/lane/hall.h"
 
-/* These give the bell bits of the workers to wake, or 0, for wake_workers once the lock is dropped.
+/* These, and wake_for_submit, give the bell bits of the workers to wake, or 0, for wake_workers
+ * once the lock is dropped.
  *
  * A worker that falls asleep again as soon as it is woken is not needed, and would cost a system
  * call and two switches for each task of a stream. So submits then hold back their wake-ups, until
  * the submitter has nothing else to do, or the library thread finds that the stream has slowed. */
-uint32_t wake_for_submit(tp_pool *pool);
+uint32_t wake_one_sleeper(tp_pool *pool);
 uint32_t wake_for_rest(tp_pool *pool, bool only_if_all_sleep);
 uint32_t wake_review(tp_pool *pool, int64_t now);
+
+static inline uint32_t wake_for_submit(tp_pool *pool)
+{
+    return pool->n_outstanding > 1 && pool->held_until != NEVER ? 0 : wake_one_sleeper(pool);
+}
 
 /* These very workers. */
 static inline void wake_seats(const tp_pool *pool, uint32_t bits)
