@@ -92,9 +92,12 @@ static tp_status obey(struct session *session, const struct record *record)
 
 tp_status deal_hear(struct deal *deal, const struct message *message)
 {
-    deal->limit = message->header->is_closed ? 0 : message->header->limit;
+    uint64_t limit = message->header->is_closed ? 0 : message->header->limit;
+
+    /* A host does not note the want of one that has credit, even if it then takes that back. */
+    deal->has_asked &= limit <= deal->n_tasks && limit >= deal->limit;
+    deal->limit = limit;
     deal->is_backed_up = message->header->is_backed_up;
-    deal->has_asked &= deal->limit <= deal->n_tasks;
     tp_status status = session_hear(&deal->session, message, obey);
     if (status == TP_OK && list_is_empty(&deal->errands) &&
         evbuffer_get_length(deal->session.incoming) > 0)

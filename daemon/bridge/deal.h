@@ -11,7 +11,7 @@ struct deal {
     struct list *unplaced; /* where an errand goes that provably never started */
     uint64_t n_tasks;      /* ever placed */
     uint64_t limit;        /* on those */
-    bool has_asked;        /* for room, and has been given none since */
+    bool has_asked;        /* for room, and has neither gained nor lost credit since */
     bool is_backed_up;
     int64_t used_at;
 };

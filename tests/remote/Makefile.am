@@ -20,18 +20,21 @@ tests_remote_hosts_SOURCES = \
 	tests/system/harness/records.c \
 	tests/remote/bounds.c \
 	tests/remote/chaos.c \
+	tests/remote/credit.c \
 	tests/remote/deaths.c \
 	tests/remote/endings.c \
 	tests/remote/jobs.c tests/remote/jobs.h \
 	tests/remote/junk.c \
 	tests/remote/link.c \
 	tests/remote/members.c \
+	tests/remote/mock.c tests/remote/mock.h \
 	tests/remote/relay.c tests/remote/relay.h \
 	tests/remote/room.c \
 	tests/remote/skip.c \
 	tests/remote/values.c
+nodist_tests_remote_hosts_SOURCES = proto/bridge.pb-c.c
 tests_remote_hosts_CPPFLAGS = $(SYSTEM_CPPFLAGS)
 tests_remote_hosts_CFLAGS = $(TESTS_CFLAGS)
 tests_remote_hosts_LDFLAGS = -no-install
-tests_remote_hosts_LDADD = libtaskpool.la $(CHECK_LIBS)
+tests_remote_hosts_LDADD = libtaskpool.la $(CHECK_LIBS) $(PROTOBUF_C_LIBS)
 endif

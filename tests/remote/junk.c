@@ -1,80 +1,10 @@
 /* What arrives from the network is checked. A mock client of the test's server publishes junk and
  * copies of real messages, and the relay garbles values on their way. */
-#include <sys/socket.h>
-
 #include "tests/remote/jobs.h"
+#include "tests/remote/mock.h"
 #include "tests/remote/relay.h"
 
 #define MARK "valid text"
-
-struct message {
-    const char *subject;
-    const char *reply;
-    char *payload;
-    size_t size;
-};
-
-static FILE *mock;
-static struct message overheard[4096];
-static size_t n_overheard;
-
-static void say(const void *bytes, size_t size)
-{
-    expect(send(fileno(mock), bytes, size, MSG_NOSIGNAL) == (ssize_t)size);
-}
-
-static void note(char *line)
-{
-    char *payload = strchr(line, '\n') + 1;
-    char *words[5] = {0};
-    size_t count = 0;
-
-    payload[-2] = '\0';
-    while (count < ARRAY_SIZE(words) && line)
-        words[count++] = strsep(&line, " ");
-    overheard[n_overheard++] = (struct message){words[1], count == 5 ? words[3] : "", payload,
-                                                strtoul(words[count - 1], NULL, 10)};
-}
-
-/* Returns once the server has dealt with all that the mock has said. */
-static void catch_up(void)
-{
-    say("PING\r\n", 6);
-    for (;;) {
-        char *bytes = NULL;
-
-        expect_that(read_message(mock, &bytes) > 0, "the server has hung up on the mock");
-        if (strncmp(bytes, "PONG", 4) == 0)
-            return;
-        if (strncmp(bytes, "MSG ", 4) == 0 && n_overheard < ARRAY_SIZE(overheard))
-            note(bytes);
-    }
-}
-
-static void open_mock(void)
-{
-    const char *hello = "CONNECT {\"verbose\":false,\"echo\":false,\"protocol\":1}\r\nSUB > 1\r\n";
-
-    expect((mock = fdopen(connect_to(&server.port), "r")));
-    say(hello, strlen(hello));
-    catch_up();
-}
-
-static void close_mock(void)
-{
-    catch_up();
-    expect(fclose(mock) == 0);
-}
-
-static void publish(const struct message *message)
-{
-    AUTO(free)
-    char *line = format("PUB %s %s %zu\r\n", message->subject, message->reply, message->size);
-
-    say(line, strlen(line));
-    say(message->payload, message->size);
-    say("\r\n", 2);
-}
 
 FARM_TEST(junk_on_the_public_subjects_costs_no_task)
 {
@@ -88,9 +18,9 @@ FARM_TEST(junk_on_the_public_subjects_costs_no_task)
 
     open_mock();
     for (uint32_t i = 0; i < 4000; i++) {
-        publish(&(struct message){subjects[i % 4], replies[i / 4 % 4],
-                                  (char *)noise() + random_below(&seed, NOISE_STARTS),
-                                  random_below(&seed, i % 500 < 4 ? MIB : 100)});
+        mock_publish(&(struct message){subjects[i % 4], replies[i / 4 % 4],
+                                       (char *)noise() + random_below(&seed, NOISE_STARTS),
+                                       random_below(&seed, i % 500 < 4 ? MIB : 100)});
         if (i % 100 == 0)
             expect_job(job_submit(scope, "succeed"), SUCCEEDED);
     }
@@ -134,7 +64,7 @@ LEASE_TEST(a_message_that_comes_again_starts_no_task_again)
     converse(scope, host, caller);
     for (size_t lap = 0, count = n_overheard; lap < 3; lap++) {
         for (size_t i = 0; i < count; i++)
-            publish(&overheard[lap == 1 ? count - 1 - i : i]);
+            mock_publish(&overheard[lap == 1 ? count - 1 - i : i]);
         catch_up();
         expect_service_again(scope);
     }
@@ -153,7 +83,7 @@ static void publish_damaged(struct message message, unsigned *seed)
     for (uint32_t i = random_below(seed, 4); i > 0 && message.size > 0; i--)
         bytes[random_below(seed, (uint32_t)message.size)] =
             (char)(random_below(seed, 2) ? 0xff : rand_r(seed));
-    publish(&message);
+    mock_publish(&message);
 }
 
 /* Whoever may publish there can forge, so the tasks are not ones that record their runs. Each must
