@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <libgen.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/socket.h>
@@ -12,7 +13,9 @@
 #define PAUSE_WITHOUT_DESCRIPTORS (250 * MILLISECOND)
 
 enum {
-    LOCK_PATH_SIZE = PATH_MAX + sizeof LOCK_SUFFIX
+    LOCK_PATH_SIZE = PATH_MAX + sizeof LOCK_SUFFIX,
+    LOCK_PATIENCE_MS = 2000,
+    LOCK_RETRY_MS = 5,
 };
 
 static tp_status choose_path(struct listener *listener, const char *path)
@@ -45,8 +48,20 @@ static const char *lock_path(const struct listener *listener, char path[LOCK_PAT
     return path;
 }
 
+/* A killed daemon's lock and socket outlive it for a moment in any child that had yet to exec. */
+static bool lock_patiently(int fd, int64_t deadline)
+{
+    while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK || clock_has_passed(deadline))
+            return false;
+        (void)poll(NULL, 0, LOCK_RETRY_MS);
+    }
+    return true;
+}
+
 static tp_status take_lock(struct listener *listener)
 {
+    int64_t deadline = clock_after_ms(LOCK_PATIENCE_MS);
     char path[LOCK_PATH_SIZE];
 
     /* A daemon that leaves unlinks the file, and a lock on that one would keep nobody out. */
@@ -57,9 +72,10 @@ static tp_status take_lock(struct listener *listener)
         struct stat file;
         if (fd < 0)
             return error_system(TP_INVALID_ARGUMENT, "cannot open %s", path);
-        if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        bool is_locked = lock_patiently(fd, deadline);
+        if (!is_locked && errno == EWOULDBLOCK)
             return error_set(TP_INVALID_ARGUMENT, "another taskpoold serves %s", listener->path);
-        if (flock(fd, LOCK_EX | LOCK_NB) < 0 || fstat(fd, &file) < 0)
+        if (!is_locked || fstat(fd, &file) < 0)
             return error_system(TP_INVALID_ARGUMENT, "cannot lock %s", path);
         if (file.st_nlink > 0) {
             listener->lock = steal_fd(&fd);

@@ -1,5 +1,7 @@
 /* The life of a shared taskpoold: its socket, its lock and its end. */
+#include <fcntl.h>
 #include <grp.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "tests/system/harness/harness.h"
@@ -116,6 +118,28 @@ TEST(a_restart_needs_no_help_and_signals_nobody)
     expect_workers(open_pool(1, 1), 1);
     expect(is_alive(bystander));
     stop_daemon(bystander);
+}
+
+/* The test stands for a child that the killed daemon had started, and that has yet to die. */
+TEST(a_restart_outwaits_a_lock_that_is_about_to_go)
+{
+    const char *arguments[] = {DAEMON, "--socket", DAEMON_SOCKET, NULL};
+    pid_t killed = use_daemon();
+    int lock = open(DAEMON_SOCKET ".lock", O_RDWR | O_CLOEXEC);
+    pid_t served_by;
+
+    signal_descendant(killed, SIGKILL);
+    exit_status_of(killed);
+    expect(flock(lock, LOCK_EX) == 0);
+
+    pid_t restarted = spawn_logged(arguments, "restarted");
+
+    eventually(!is_alive(restarted) || is_asleep(restarted));
+    close(lock);
+    expect_that(is_alive(restarted), "%s", read_file("restarted"));
+    eventually(tp_runtime_supervisor_pid(runtime, &served_by) == TP_OK);
+    expect_equal(served_by, restarted);
+    stop_daemon(restarted);
 }
 
 TEST(a_path_that_cannot_be_the_socket_is_refused_and_left_as_it_is)
