@@ -4,11 +4,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "client/taskctl/descriptors.h"
 #include "client/taskctl/json/json.h"
 
 enum {
-    DEFAULT_PIPE_SIZE = 64 * 1024,
-    BUSY_PIPE_SIZE = 256 * 1024,
     JSON_OUTPUT_LIMIT = 16 * 1024 * 1024,
 };
 
@@ -20,7 +19,7 @@ bool capture_open(struct capture *capture)
 
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return false;
-    *capture = (struct capture){ends[0], ends[1], DEFAULT_PIPE_SIZE};
+    *capture = (struct capture){.reader = ends[0], .writer = ends[1]};
     capture_reset(capture);
     return true;
 }
@@ -43,11 +42,7 @@ void capture_read(struct capture *capture, struct buffer *output)
     if (ioctl(capture->reader, FIONREAD, &size) < 0 || size <= 0)
         return;
     (void)buffer_read(output, capture->reader, (size_t)size);
-    /* A writer that fills the pipe is woken less often by a larger one. */
-    if ((size_t)size >= capture->capacity && capture->capacity < BUSY_PIPE_SIZE) {
-        (void)fcntl(capture->reader, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
-        capture->capacity = BUSY_PIPE_SIZE;
-    }
+    widen_busy_pipe(capture->reader, (size_t)size, &capture->is_busy);
 }
 
 bool capture_enforce_limit(struct buffer *output, tp_task *task)

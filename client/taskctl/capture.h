@@ -22,7 +22,7 @@ enum {
 struct capture {
     int reader;
     int writer;
-    size_t capacity;
+    bool is_busy;
 };
 
 /* False, with errno set, if there is no pipe to be had. */

@@ -9,6 +9,11 @@
 
 #include "client/taskctl/report.h"
 
+enum {
+    DEFAULT_PIPE_SIZE = 64 * 1024,
+    BUSY_PIPE_SIZE = 256 * 1024,
+};
+
 bool are_one_file(int first, int second)
 {
     struct stat one;
@@ -16,6 +21,18 @@ bool are_one_file(int first, int second)
 
     return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
            one.st_ino == other.st_ino;
+}
+
+void widen_busy_pipe(int fd, size_t size, bool *is_busy)
+{
+    if (*is_busy || size < DEFAULT_PIPE_SIZE)
+        return;
+    *is_busy = true;
+
+    int capacity = fcntl(fd, F_GETPIPE_SZ);
+
+    if (capacity > 0 && capacity < BUSY_PIPE_SIZE)
+        (void)fcntl(fd, F_SETPIPE_SZ, BUSY_PIPE_SIZE);
 }
 
 /* The inherited descriptor past the first three that `path` names, or -1. Those that we opened

@@ -1,6 +1,7 @@
 #!/usr/bin/env -S python3 -B
 """taskctl map passes output on whole, unmixed and in bounded memory."""
 import collections
+import fcntl
 import gzip
 import os
 import random
@@ -148,6 +149,17 @@ class Pressure(Case):
                               feed=b"a",
                               preexec_fn=lambda: os.set_blocking(1, False))
         self.assertEqual(len(out), 8 * MIB)
+
+    def test_much_output_widens_its_pipe_and_none_narrows_it(self):
+        narrow, busy = 64 * 1024, 256 * 1024
+        for size, before, after in ((100, narrow, narrow), (MIB, narrow, busy),
+                                    (MIB, MIB, MIB)):
+            process = self.start("map", "head", "/dev/zero", "-c")
+            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, before)
+            with open(os.dup(process.stdout.fileno()), "rb") as pipe:
+                process.stdin.write(lines(size))
+                self.assertEqual(len(self.finish(process)[0]), size)
+                self.assertEqual(fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ), after)
 
     def test_a_full_disk_is_reported_and_logged(self):
         with open("/dev/full", "wb") as full:

@@ -87,6 +87,7 @@ static void write_stream(struct output *output, struct job *job, int which)
         progress_erase(output->progress);
     if (outlet->last_writer != job->index)
         end_line(outlet);
+    widen_busy_pipe(outlet->sink.fd, size, &outlet->is_busy);
     job->has_lost_output |= !sink_write(&outlet->sink, stream->held.bytes, size);
     stream->is_mid_line = size > stream->whole_lines;
     outlet->is_mid_line = stream->is_mid_line && !stream->is_binary;

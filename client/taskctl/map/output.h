@@ -15,6 +15,7 @@ struct outlet {
     struct sink sink;
     bool is_terminal;
     bool is_mid_line;
+    bool is_busy;
     uint64_t last_writer; /* the index of a job */
 };
 
