@@ -62,9 +62,9 @@ class Log(Case):
     def test_a_success_is_logged_only_with_its_output(self):
         self.make_gate()
         self.write_script("waita", "")
+        self.write_script("waitc", "")
         process = self.start("map", "-j2", "-k", "--log=log", *COMMAND,
-                             feed=b"a\nb\nwaita\n")
-        self.write_script("waitwaita", "")
+                             feed=b"a\nb\nc\n")
         self.assertEqual(read_line(process.stdout), b"a\n")
         self.await_named("cat", 2)
         self.assertEqual(self.log.read_text(), "")
