@@ -8,6 +8,7 @@
 #include "tests/system/harness/records.h"
 
 #define CLOCK_LEAD_SECONDS 1000000
+#define MOST_ADDED_MS 11 /* to a deadline by its host, as docs/hosts.md says */
 
 FARM_TEST(an_ending_keeps_its_details_and_names_its_host)
 {
@@ -197,7 +198,8 @@ DEFINE_FARM_TEST(a_deadline_means_the_same_on_a_host_with_another_clock, can_set
     int64_t left_ms = integer_in(value_of(submit(scope, "tell_time_left", NULL)));
 
     ck_assert_int_gt(lead_ms, CLOCK_LEAD_SECONDS * 1000 - PATIENCE_MS);
-    expect(left_ms <= 100000 && left_ms > 100000 - PATIENCE_MS);
+    ck_assert_int_le(left_ms, 100000 + MOST_ADDED_MS);
+    ck_assert_int_gt(left_ms, 100000 - PATIENCE_MS);
     expect_job(start_under_deadline(pool, "obey", &brief), PAST_DEADLINE);
 }
 
