@@ -34,17 +34,18 @@ static struct {
 
 #define for_each_deal(item) list_for_each (struct deal, item, &caller.deals, session.link)
 
+static void offer_soon(void)
+{
+    caller.offer_at = 0;
+    caller.offer_pause = SHORTEST_OFFER_PAUSE;
+}
+
 void caller_init(struct bulletin *bulletin)
 {
     caller.bulletin = bulletin;
     list_init(&caller.deals);
     list_init(&caller.unplaced);
-}
-
-static void offer_soon(void)
-{
-    caller.offer_at = 0;
-    caller.offer_pause = SHORTEST_OFFER_PAUSE;
+    offer_soon();
 }
 
 static void drop_deal(struct deal *deal, uint64_t received, const char *why)
@@ -271,13 +272,16 @@ static int64_t speak_to(struct deal *deal, bool needs_room, int64_t now)
 {
     bool recalls = deal->is_backed_up && caller.current && caller.current != deal;
     bool wants_room = needs_room && !session_is_congested(&deal->session);
+    uint64_t n_sent = deal->session.n_sent;
 
     deal->session.owes_word |= recalls || (wants_room && !deal->has_asked);
-    deal->has_asked |= wants_room;
     deal->is_backed_up &= !recalls;
-    return session_speak(&deal->session,
-                         HEADER(STREAM, .wants_room = wants_room, .recalls = recalls),
-                         caller.bulletin->n_sessions, now);
+    int64_t alarm =
+        session_speak(&deal->session, HEADER(STREAM, .wants_room = wants_room, .recalls = recalls),
+                      caller.bulletin->n_sessions, now);
+    /* An ask in the midst of a task finds its credit unspent, so only the last piece's counts. */
+    deal->has_asked = wants_room || (deal->has_asked && deal->session.n_sent == n_sent);
+    return alarm;
 }
 
 static int64_t speak_to_hosts(bool needs_room, int64_t now)
