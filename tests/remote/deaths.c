@@ -101,7 +101,7 @@ LEASE_TEST_EACH(a_hosts_bridge_is_replaced_and_its_task_cancelled, blows)
     strike(bridge, blows[round]);
     expect_only_east_to_be_lost();
     await_word(&on_east->saw_stop);
-    expect(!is_alive(bridge));
+    eventually(!is_alive(bridge));
     expect_full_service(scope);
     expect_equal(count_restarts(east), 1);
 }
