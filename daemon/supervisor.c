@@ -156,6 +156,21 @@ static tp_status watch_signals(struct supervisor *supervisor)
     return status;
 }
 
+/* Once it is not watched a signal would kill us, with the last lines of the log unwritten. */
+static void block_and_forget_signals(struct supervisor *supervisor)
+{
+    sigset_t watched;
+
+    (void)sigemptyset(&watched);
+    for (size_t i = 0; i < ARRAY_SIZE(supervisor->on_signals); i++) {
+        if (!supervisor->on_signals[i])
+            continue;
+        (void)sigaddset(&watched, event_get_signal(supervisor->on_signals[i]));
+        (void)sigprocmask(SIG_BLOCK, &watched, NULL);
+        loop_forget(&supervisor->on_signals[i]);
+    }
+}
+
 static tp_status listen_for_peers(struct supervisor *supervisor)
 {
     struct listener *listener = &supervisor->listener;
@@ -236,8 +251,7 @@ tp_status supervisor_run(const struct settings *settings)
         wire_refuse_and_close(CONTROL_FD, status);
 
     listener_close(&supervisor.listener);
-    for (size_t i = 0; i < ARRAY_SIZE(supervisor.on_signals); i++)
-        loop_forget(&supervisor.on_signals[i]);
+    block_and_forget_signals(&supervisor);
     loop_forget(&supervisor.on_drain);
     manager_deinit(&supervisor.manager);
     host_deinit(&supervisor.host);

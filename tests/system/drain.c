@@ -1,4 +1,7 @@
 /* A shutdown lets tasks end by themselves for a set time. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "tests/system/harness/endpoints.h"
 #include "tests/system/harness/service.h"
 
@@ -141,4 +144,22 @@ TEST(what_outlasts_the_configured_time_is_stopped)
 TEST(a_second_signal_cuts_the_time_short)
 {
     expect_the_rest_to_be_stopped(use_patient_daemon(), true);
+}
+
+/* A log that nobody reads makes the daemon's last step a long one. */
+TEST(signals_that_come_as_it_exits_change_nothing)
+{
+    static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
+
+    expect(mkfifo("unread", 0600) == 0);
+    AUTO(close) int unread = open("unread", O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    while (write(unread, "\n", 1) == 1) {
+    }
+    pid_t daemon =
+        spawn_logged((const char *[]){DAEMON, "--socket", DAEMON_SOCKET, NULL}, "unread");
+
+    eventually(access(DAEMON_SOCKET, F_OK) == 0);
+    for (size_t i = 0; is_alive(daemon); i++, let_time_pass(1))
+        signal_descendant(daemon, signals[i % ARRAY_SIZE(signals)]);
+    expect_equal(exit_status_of(daemon), 0);
 }
