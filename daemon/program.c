@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -12,6 +11,7 @@
 #include "proto/base/error.h"
 #include "proto/base/helper.h"
 #include "proto/bridge/bulletin.h"
+#include "proto/control/gateway.h"
 
 /* A list ended by NULL, in one allocation with its texts. */
 static char **new_texts(const char *first, const ProtobufCBinaryData *rest, size_t n_rest)
@@ -202,8 +202,6 @@ static bool become_user(const struct identity *user)
 static const char *become_worker(const struct program *program, const struct plumbing *plumbing,
                                  const struct rlimit *open_files, pid_t supervisor)
 {
-    sigset_t none;
-
     /* glibc's own call refuses the two signals that its posix_spawn leaves ignored. */
     for (int number = 1; number < NSIG; number++)
         (void)syscall(SYS_rt_sigaction, number, &(struct sigaction){0}, NULL, NSIG / 8);
@@ -218,8 +216,7 @@ static const char *become_worker(const struct program *program, const struct plu
     if (program->directory >= 0 && fchdir(program->directory) < 0)
         return "enter the working directory of";
     (void)umask(program->umask);
-    (void)sigemptyset(&none);
-    (void)sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)sigprocmask(SIG_SETMASK, &program->blocked, NULL);
     if (program->executable >= 0)
         (void)fexecve(program->executable, program->arguments, program->environment);
     else
@@ -271,16 +268,17 @@ tp_status program_start_helper(char **arguments, const struct identity *user,
                                pid_t *pid)
 {
     char path[PATH_MAX];
-    const struct program program = {.name = path,
-                                    .arguments = arguments,
-                                    .environment = environ,
-                                    .executable = -1,
-                                    .module = -1,
-                                    .directory = -1,
-                                    .umask = S_IWGRP | S_IWOTH,
-                                    .user = user,
-                                    .confinement = {.ruleset = -1}};
+    struct program program = {.name = path,
+                              .arguments = arguments,
+                              .environment = environ,
+                              .executable = -1,
+                              .module = -1,
+                              .directory = -1,
+                              .umask = S_IWGRP | S_IWOTH,
+                              .user = user,
+                              .confinement = {.ruleset = -1}};
     tp_status status = find_helper(arguments[0], path);
 
+    (void)sigaddset(&program.blocked, GATEWAY_SHUTDOWN_SIGNAL);
     return status == TP_OK ? program_start(&program, plumbing, open_files, pid) : status;
 }

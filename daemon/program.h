@@ -1,6 +1,7 @@
 /* What a pool's workers run, and the starting of one. */
 #pragma once
 
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -17,6 +18,7 @@ struct program {
     int module;     /* or -1 */
     int directory;  /* -1 where it is the supervisor's own */
     mode_t umask;
+    sigset_t blocked;
     const struct identity *user; /* NULL for the supervisor's own */
     struct stat pinned; /* the module, or else the executable, as it was when the pool opened */
     struct confinement confinement;
@@ -39,7 +41,8 @@ void program_deinit(struct program *program);
 tp_status program_start(const struct program *program, const struct plumbing *plumbing,
                         const struct rlimit *open_files, pid_t *pid);
 
-/* The same for the program of ours that `arguments` names first. It gets our environment. */
+/* The same for the program of ours that `arguments` names first. It gets our environment, and
+ * starts with GATEWAY_SHUTDOWN_SIGNAL blocked, which may come before its first instruction. */
 tp_status program_start_helper(char **arguments, const struct identity *user,
                                const struct plumbing *plumbing, const struct rlimit *open_files,
                                pid_t *pid);

@@ -2,7 +2,6 @@
  *
  * Its exit status is a tp_status. It closes nothing when it leaves, so that what the client did not
  * close ends as it does when a program dies. */
-#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
@@ -13,17 +12,6 @@
 #include "daemon/gateway/serve.h"
 #include "proto/base/cleanup.h"
 #include "proto/control/gateway.h"
-
-/* It outlives a supervisor that is killed by a moment, to tell the client how its tasks ended. */
-static void tidy_signals(void)
-{
-    sigset_t shutdown;
-
-    (void)sigemptyset(&shutdown);
-    (void)sigaddset(&shutdown, GATEWAY_SHUTDOWN_SIGNAL);
-    (void)sigprocmask(SIG_BLOCK, &shutdown, NULL);
-    (void)prctl(PR_SET_PDEATHSIG, 0);
-}
 
 static tp_status prepare(const Control__Handover *handover, struct standing *standing)
 {
@@ -48,7 +36,8 @@ int main(void)
     static struct received received;
     static struct wire control;
 
-    tidy_signals();
+    /* It outlives a killed supervisor by a moment, to tell the client how its tasks ended. */
+    (void)prctl(PR_SET_PDEATHSIG, 0);
     wire_init(&control, CONTROL_FD);
     if (wire_await(&control, 0, &received) != TP_OK ||
         received.frame->body_case != CONTROL__FRAME__BODY_HANDOVER || received.passed.count != 1) {
@@ -63,6 +52,6 @@ int main(void)
     if (status == TP_OK && (status = prepare(received.frame->handover, &standing)) == TP_OK)
         status = serve(&standing);
     else
-        serve_farewell(status);
+        status = serve_refuse(status);
     _exit((int)status);
 }

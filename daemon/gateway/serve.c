@@ -64,17 +64,23 @@ static bool is_over(const struct service *service)
            (service->supervisor_is_gone || (service->client_has_said_all && !client_has_unsent()));
 }
 
-static tp_status why_the_supervisor_went(void)
+static bool supervisor_has_shut_down(void)
 {
     sigset_t pending;
 
-    if (sigpending(&pending) == 0 && sigismember(&pending, GATEWAY_SHUTDOWN_SIGNAL))
+    return sigpending(&pending) == 0 && sigismember(&pending, GATEWAY_SHUTDOWN_SIGNAL);
+}
+
+static tp_status why_the_supervisor_went(void)
+{
+    if (supervisor_has_shut_down())
         return error_literal(TP_SHUTTING_DOWN, "the supervisor has shut down");
     return error_literal(TP_PROVIDER_FAILURE,
                          "the supervisor is lost, or has dropped this client: see its log");
 }
 
-void serve_farewell(tp_status status)
+/* Gives the client a moment to take its answers, and then the last error as our last word. */
+static void say_farewell(tp_status status)
 {
     client_answer_status(0, status, 0);
     begin_parting();
@@ -83,6 +89,14 @@ void serve_farewell(tp_status status)
         client_watch(false);
         events_await(leave_by);
     }
+}
+
+tp_status serve_refuse(tp_status failure)
+{
+    bool is_shutdown = supervisor_has_shut_down();
+
+    say_farewell(is_shutdown ? why_the_supervisor_went() : failure);
+    return is_shutdown ? TP_OK : failure;
 }
 
 tp_status serve(const struct standing *standing)
@@ -107,8 +121,8 @@ tp_status serve(const struct standing *standing)
             begin_parting();
     }
     if (status != TP_OK)
-        serve_farewell(status);
+        say_farewell(status);
     else if (service.supervisor_is_gone && calls_count() == 0)
-        serve_farewell(why_the_supervisor_went());
+        say_farewell(why_the_supervisor_went());
     return status;
 }

@@ -6,5 +6,6 @@
 /* Until the client or the supervisor has gone. A failure is the client's breach of the protocol. */
 tp_status serve(const struct standing *standing);
 
-/* Gives the client a moment to take its answers, and then the last error as our last word. */
-void serve_farewell(tp_status status);
+/* In place of serve: tells the client of `failure`, or of the shutdown that caused it. Gives the
+ * status to exit with. */
+tp_status serve_refuse(tp_status failure);

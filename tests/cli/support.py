@@ -177,10 +177,10 @@ class Case(unittest.TestCase):
         return self.finish(self.start(*arguments, feed=feed, **options),
                            status)
 
-    def start_daemon(self, *wrapper, arguments=(), **options):
+    def start_daemon(self, *wrapper, program=DAEMON, arguments=(), **options):
         """Gives the daemon, and the option that reaches it."""
         path = self.directory / "socket"
-        daemon = self.spawn([*wrapper, DAEMON, "--socket", path, *arguments],
+        daemon = self.spawn([*wrapper, program, "--socket", path, *arguments],
                             **options)
         while b"listening" not in (line := read_line(daemon.stderr)):
             self.assertTrue(line, "the daemon did not start")

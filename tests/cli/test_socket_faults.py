@@ -4,6 +4,7 @@ import os
 import pathlib
 import random
 import select
+import shutil
 import signal
 import socket
 import struct
@@ -11,7 +12,7 @@ import sys
 import unittest
 
 from socket_support import GATEWAY, HELLO, SocketCase, frame, framed, pb
-from support import MIB, children, read_line, read_proc, status_field
+from support import BUILD, DAEMON, MIB, children, read_line, read_proc, status_field
 
 
 def varint(number):
@@ -282,6 +283,31 @@ class Shutdown(FaultCase):
         self.begin_draining()
         self.finish(self.daemon)
         self.await_named(GATEWAY, 0)
+
+
+class SlowStart(FaultCase):
+    daemon_arguments = []
+    GATEWAY_THAT_STARTS_ONCE_DISMISSED = f"""#!{sys.executable}
+import os, select
+control = select.poll()
+control.register(3, select.POLLRDHUP)
+open("starting", "w").close()
+control.poll()
+os.execv({str(BUILD / "taskpool-gateway")!r}, ["taskpool-gateway"])
+"""
+
+    def test_a_client_whose_gateway_is_starting_hears_of_a_shutdown(self):
+        gateway = pathlib.Path("taskpool-gateway")
+        gateway.write_text(self.GATEWAY_THAT_STARTS_ONCE_DISMISSED)
+        gateway.chmod(0o700)
+        daemon, _ = self.start_daemon(program=shutil.copy(DAEMON, self.directory))
+        client = self.dial()
+        client.socket.sendall(HELLO)
+        self.await_file("starting")
+        daemon.terminate()
+        self.expect_last_word(client, "SHUTTING_DOWN")
+        self.assertNotIn(b"pid", daemon.stderr.read())
+        self.finish(daemon)
 
 
 if __name__ == "__main__":
