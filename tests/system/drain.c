@@ -155,8 +155,8 @@ TEST(signals_that_come_as_it_exits_change_nothing)
     AUTO(close) int unread = open("unread", O_RDWR | O_NONBLOCK | O_CLOEXEC);
     while (write(unread, "\n", 1) == 1) {
     }
-    pid_t daemon =
-        spawn_logged((const char *[]){DAEMON, "--socket", DAEMON_SOCKET, NULL}, "unread");
+    write_file(CONFIG, "[daemon]\nsocket = " DAEMON_SOCKET, 0600);
+    pid_t daemon = spawn_logged((const char *[]){DAEMON, "--config", CONFIG, NULL}, "unread");
 
     eventually(access(DAEMON_SOCKET, F_OK) == 0);
     for (size_t i = 0; is_alive(daemon); i++, let_time_pass(1))
