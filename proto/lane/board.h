@@ -52,6 +52,9 @@ struct board {
     /* When the supervisor will look next. The worker lowers it, and rings, only for an earlier
      * deadline; the supervisor raises it to NEVER before it looks. */
     APART _Atomic int64_t alarm;
+    /* The worker's: the last alarm that it rang for, inverted. It relies on no other, since the
+     * supervisor has never heard of one that a wild write has left. */
+    _Atomic int64_t alarm_check;
     /* The supervisor's: take no more tasks, and exit. To retire is also to stop those that it has.
      */
     _Atomic uint32_t retire;
