@@ -247,6 +247,7 @@ static void set_draining(struct pool *pool, bool is_draining)
 void pool_drain(struct pool *pool)
 {
     set_draining(pool, true);
+    pool_review_soon(pool);
 }
 
 tp_status pool_resume(struct pool *pool)
@@ -335,7 +336,6 @@ void named_apply(struct peers *peers)
         pool->named->is_removed = true;
         ledger_give_up_name(&pool->ledger, &host->history);
         pool_drain(pool);
-        pool_sweep_soon(pool);
     }
     for (size_t i = 0; i < host->config->n_pools; i++) {
         struct pool_config *config = host->config->pools[i];

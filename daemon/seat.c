@@ -17,6 +17,7 @@ enum {
     LONGEST_BACKOFF_MS = 1000,
     SHORTEST_LIFE_MS = 1000, /* a worker that crashes sooner, with no task yet, did not start */
     TIME_TO_EXIT_MS = 1000,  /* for a retired worker's destructors, once it has no task */
+    REVIEW_MS = 1000,
 };
 
 static char no_memory[] = "the supervisor is out of memory";
@@ -143,6 +144,22 @@ static struct watch_rules rules_of(const struct seat *seat)
     return rules;
 }
 
+/* A wild write may wipe out a dismissal, or make an unused desk seem busy, with no ring. */
+static int64_t next_review(const struct seat *seat)
+{
+    const struct named *named = seat->workshop->pool->named;
+
+    return seat->is_dismissed || (named && named->is_draining) ? clock_after_ms(REVIEW_MS) : NEVER;
+}
+
+static void show_dismissal(struct seat *seat)
+{
+    if (vigil_is_leaving(&seat->vigil))
+        return;
+    vigil_retire(&seat->vigil, BOARD_DISMISS);
+    bell_ring(pool_bell(seat->workshop->pool), BELL_ALL);
+}
+
 static void watch_task(struct seat *seat)
 {
     const struct workshop *workshop = seat->workshop;
@@ -150,8 +167,10 @@ static void watch_task(struct seat *seat)
     struct sighting sighting = vigil_look(&seat->vigil, &rules);
     int64_t end = rules.is_retiring ? gone_by(seat) : NEVER;
 
-    if (seat->is_dismissed)
+    if (seat->is_dismissed) {
+        show_dismissal(seat);
         end = clock_earlier(end, dismissed_by(seat));
+    }
     if (workshop->program.confinement.is_limited) {
         meter_look(&seat->meter, &workshop->program.confinement, seat->pid, &seat->vigil,
                    &sighting);
@@ -165,7 +184,8 @@ static void watch_task(struct seat *seat)
     }
     if (sighting.has_just_stopped)
         wake_task(seat);
-    loop_set_timer(seat->timer, clock_earlier(sighting.look_again_at, end));
+    loop_set_timer(seat->timer,
+                   clock_earlier(clock_earlier(sighting.look_again_at, end), next_review(seat)));
 }
 
 static tp_status check_greeting(const Control__Frame *frame)
@@ -418,8 +438,6 @@ void seat_replace(struct seat *seat)
     if (seat->state != SEAT_READY || seat->is_dismissed || seat->retired_at != NEVER)
         return;
     seat->is_dismissed = true;
-    vigil_retire(&seat->vigil, BOARD_DISMISS);
-    bell_ring(pool_bell(seat->workshop->pool), BELL_ALL);
     watch_task(seat);
 }
 

@@ -31,9 +31,9 @@ static struct due post_on_board(const struct post *post, struct desk *desk, uint
     /* Pairs with the supervisor's raising the alarm and then reading the state. */
     atomic_thread_fence(memory_order_seq_cst);
     int64_t alarm = atomic_load_explicit(&board->alarm, memory_order_relaxed);
-    if (due.at < alarm ||
-        ~alarm != atomic_load_explicit(&board->alarm_check, memory_order_relaxed)) {
-        atomic_store_explicit(&board->alarm_check, ~due.at, memory_order_relaxed);
+    int64_t check = atomic_load_explicit(&board->alarm_check, memory_order_relaxed);
+    if (due.at < alarm || check != (alarm ^ BOARD_ALARM_KEY)) {
+        atomic_store_explicit(&board->alarm_check, due.at ^ BOARD_ALARM_KEY, memory_order_relaxed);
         atomic_store(&board->alarm, due.at);
         STEP("claim.alarmed");
         station_ring(post->station->rings_supervisor);

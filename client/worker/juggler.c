@@ -254,7 +254,8 @@ bool juggler_may_publish(struct runner *runner)
     /* A task that has ended must not be killed for a submitter that is slow to collect. */
     if (!runner->awaits_room) {
         runner->awaits_room = true;
-        atomic_fetch_add(&context->post->board->n_awaiting_room, 1);
+        runner->juggler->n_awaiting_room++;
+        atomic_store(&context->post->board->awaits_room, BOARD_AWAITS_ROOM);
         take_clear_desk(context->desk, context->taken.ticket);
     }
     berth_ask_for_room(berth);

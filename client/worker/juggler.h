@@ -34,6 +34,7 @@ struct juggler {
     uint32_t *free_desks; /* those that runners have given back */
     uint32_t n_free_desks;
     uint32_t n_desks_ever;
+    uint32_t n_awaiting_room;
     int64_t out_of_stacks_until; /* 0 unless the last could not be had */
     bool is_untidy;
 

@@ -159,7 +159,8 @@ ALWAYS_INLINE void conclude(tp_context *context, enum outcome outcome, enum stop
     STEP("publish.let_go");
     if (runner && runner->awaits_room) {
         runner->awaits_room = false;
-        atomic_fetch_sub(&context->post->board->n_awaiting_room, 1);
+        if (--runner->juggler->n_awaiting_room == 0)
+            atomic_store(&context->post->board->awaits_room, 0);
     } else {
         take_clear_desk(context->desk, ticket);
     }

@@ -23,6 +23,8 @@
 #define BOARD_WORN_OUT UINT32_C(0x304a0071)
 #define BOARD_DISMISS UINT32_C(0xd15a155e)
 #define BOARD_OVERFLOWED UINT32_C(0x57ac0f10)
+#define BOARD_AWAITS_ROOM UINT32_C(0x400a3a17)
+#define BOARD_ALARM_KEY INT64_C(0x5a1a43c7e9d2b681)
 
 struct desk {
     _Atomic uint64_t state;
@@ -52,8 +54,8 @@ struct board {
     /* When the supervisor will look next. The worker lowers it, and rings, only for an earlier
      * deadline; the supervisor raises it to NEVER before it looks. */
     APART _Atomic int64_t alarm;
-    /* The worker's: the last alarm that it rang for, inverted. It relies on no other, since the
-     * supervisor has never heard of one that a wild write has left. */
+    /* The worker's: the last alarm that it rang for, XOR BOARD_ALARM_KEY. It relies on no other,
+     * since the supervisor has never heard of one that a wild write has left. */
     _Atomic int64_t alarm_check;
     /* The supervisor's: take no more tasks, and exit. To retire is also to stop those that it has.
      */
@@ -64,7 +66,7 @@ struct board {
     _Atomic uint32_t is_metered;
     _Atomic uint32_t is_worn_out; /* the worker has retired itself */
 
-    _Atomic uint32_t n_awaiting_room; /* tasks that have left their desks, but not published */
+    _Atomic uint32_t awaits_room; /* some task has left its desk, but not published */
 
     /* The worker's last words. The ticket is 0 for a task of some other pool. */
     _Atomic uint32_t has_overflowed;

@@ -70,6 +70,14 @@ void vigil_retire(struct vigil *vigil, uint32_t how)
         atomic_store(&vigil->watches[i].board->retire, how);
 }
 
+bool vigil_is_leaving(const struct vigil *vigil)
+{
+    for (uint32_t i = 0; i < vigil->count; i++)
+        if (!board_is_leaving(vigil->watches[i].board))
+            return false;
+    return true;
+}
+
 int64_t vigil_obeyed_at(const struct vigil *vigil)
 {
     int64_t latest = 0;
@@ -92,11 +100,11 @@ static bool has_desk(const struct vigil *vigil, uint64_t mask, uint64_t wanted, 
 
 bool vigil_is_idle(const struct vigil *vigil)
 {
-    /* The desks come first: a task is counted as awaiting room before it leaves its own. */
+    /* The desks come first: a task shows that it awaits room before it leaves its own. */
     if (has_desk(vigil, ~(DESK_FRESH ^ DESK_IDLE), DESK_IDLE, false))
         return false;
     for (uint32_t i = 0; vigil->desks.is_lightweight && i < vigil->count; i++)
-        if (atomic_load(&vigil->watches[i].board->n_awaiting_room) != 0)
+        if (atomic_load(&vigil->watches[i].board->awaits_room) == BOARD_AWAITS_ROOM)
             return false;
     return true;
 }

@@ -27,6 +27,9 @@ struct sighting vigil_look(struct vigil *vigil, const struct watch_rules *rules)
 /* With BOARD_RETIRE or BOARD_DISMISS. The caller then rings the workers' bell. */
 void vigil_retire(struct vigil *vigil, uint32_t how);
 
+/* Whether every board shows such an order. */
+bool vigil_is_leaving(const struct vigil *vigil);
+
 /* The latest of its watches', or 0. */
 int64_t vigil_obeyed_at(const struct vigil *vigil);
 

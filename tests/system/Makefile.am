@@ -121,6 +121,7 @@ tests_system_suites_SOURCES = \
 	tests/system/sync-waits.c \
 	tests/system/task.c \
 	tests/system/threads.c \
+	tests/system/wild-board.c \
 	tests/system/wild.c
 tests_system_suites_CPPFLAGS = $(SYSTEM_CPPFLAGS)
 tests_system_suites_CFLAGS = $(TESTS_CFLAGS)

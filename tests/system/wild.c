@@ -161,38 +161,6 @@ TEST_EACH(a_stray_store_never_changes_an_earlier_tasks_result, result_sizes)
                 "a success holds %.20s", text_in(value_of(earlier)));
 }
 
-enum {
-    WORDS_OF_A_BOARD = 16
-};
-
-static void clear_one_word(char *start, const char *end)
-{
-    uint64_t *word = (uint64_t *)start + board()->manner;
-
-    expect((const char *)word < end);
-    *word = 0;
-    word_add(&board()->ready, 1);
-}
-
-TARGET(clear_a_word_of_the_board)
-{
-    job_arrive(request);
-    for_each_mapping_of("boards", clear_one_word);
-    return TP_OK;
-}
-
-DEFINE_TEST(a_stray_store_lets_no_later_task_escape_its_run_limit, WORDS_OF_A_BOARD,
-            board()->manner = (uint32_t)round)
-{
-    tp_pool *pool = open_pool_with(1, 4, POOL_OPTIONS(.grace_ms = TP_NO_GRACE));
-    SCOPE *scope = collectall(pool, TP_FOREVER);
-
-    (void)state_of(job_submit(scope, "clear_a_word_of_the_board")->task);
-    expect_equal(board()->ready, 1);
-    expect_end(submit_with(scope, "stop_self", NULL, SUBMIT_OPTIONS(.run_limit_ms = MOMENT_MS)),
-               KILLED("run_limit"));
-}
-
 WILD_TEST(a_wild_worker_cannot_escape_a_cancel_or_a_close)
 {
     tp_pool *pool = open_pool_with(2, 4, POOL_OPTIONS(.grace_ms = TP_NO_GRACE));
