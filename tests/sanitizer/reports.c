@@ -4,12 +4,16 @@
  * The options are built in, as a worker may have no environment. The file is mapped at the start,
  * as a process may later have no descriptor left, be in a sandbox or be another user's. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 /* The script `run` gives both. */
@@ -86,6 +90,17 @@ __attribute__((constructor(101))) static void lock_allocator_across_forks(void)
 }
 #endif
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* If a second kind of signal comes as ThreadSanitizer begins to deliver the first, it leaves all of
+ * them blocked for good. LLVM mended that only in 2025, so the daemon goes without its tick. */
+#ifdef SANITIZER_thread
+int setitimer(__itimer_which_t which, const struct itimerval *time, struct itimerval *former)
+{
+    if (strcmp(program_invocation_short_name, "taskpoold") == 0)
+        return 0;
+    return (int)syscall(SYS_setitimer, which, time, former);
+}
+#endif
 
 __attribute__((constructor(101))) static void map_reports(void)
 {
